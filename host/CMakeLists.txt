@@ -1,0 +1,22 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+
+# The library's objects, which the tests also link in order to reach its private functions.
+add_library(mbopt_objects OBJECT)
+target_include_directories(mbopt_objects PUBLIC . ../include)
+target_compile_definitions(mbopt_objects PRIVATE MBOPT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mbopt_objects PUBLIC
+  OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
+
+foreach(part core data input model train cpu)
+  add_subdirectory(${part})
+endforeach()
+
+add_library(mbopt SHARED)
+add_library(mbopt::mbopt ALIAS mbopt)
+target_link_libraries(mbopt PRIVATE mbopt_objects)
+target_include_directories(mbopt PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(mbopt PRIVATE LINKER:--as-needed)
+set_target_properties(mbopt PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

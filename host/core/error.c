@@ -1,0 +1,36 @@
+#include "core/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MESSAGE_BYTES = 2048 };
+
+static _Thread_local char last_error[MESSAGE_BYTES];
+
+const char *mbopt_last_error(void)
+{
+    return last_error;
+}
+
+void mbopt_set_error(const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    strcpy(last_error, message);
+}
+
+void mbopt_remark(const mbopt_options *options, const char *format, ...)
+{
+    if (!options->on_remark)
+        return;
+    char text[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    options->on_remark(text, options->context);
+}

@@ -1,0 +1,14 @@
+/* Host memory for large arrays. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zeroed and page-aligned, on huge pages where it is large: rows are read in random order, and
+ * small pages would cost a TLB miss each. NULL if it does not fit. Release with mbopt_pages_free.
+ */
+void *mbopt_pages_alloc(size_t bytes);
+void mbopt_pages_free(void *pages, size_t bytes);
+
+/* The machine's memory, or the limit of the process's control group if that is lower. */
+int64_t mbopt_memory_limit(void);

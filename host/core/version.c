@@ -1,0 +1,6 @@
+#include "mbopt.h"
+
+const char *mbopt_version(void)
+{
+    return MBOPT_VERSION;
+}

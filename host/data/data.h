@@ -1,0 +1,15 @@
+/* A data set: rows and their labels. It never changes once it is made. */
+#pragma once
+
+#include "data/rows.h"
+#include "mbopt.h"
+
+typedef struct mbopt_labels mbopt_labels;
+
+struct mbopt_data {
+    char *name;           /* the file's path, or "the data"; for messages */
+    mbopt_rows rows;      /* at least one row; a caller's own values may not be finite */
+    mbopt_labels *labels; /* NULL if there are none */
+    int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
+    size_t owned_bytes;   /* of rows.values, from mbopt_pages_alloc; 0 if they are the caller's */
+};

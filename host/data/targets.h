@@ -1,0 +1,18 @@
+/* Turns labels into targets: the value itself for regression, else the index of its class. */
+#pragma once
+
+#include "data/data.h"
+
+typedef struct {
+    int count;    /* 0 for regression */
+    char **names; /* sorted, and spelt as the training data first spelt them */
+} mbopt_classes;
+
+/* Finds the classes that `data` has, and checks that a classifier can be trained on them. */
+mbopt_status mbopt_classes_find(const mbopt_data *data, const mbopt_options *options,
+                                mbopt_classes *classes);
+void mbopt_classes_free(mbopt_classes *classes);
+
+/* Writes one target per row. Missing labels, and a label outside `classes`, are errors. */
+mbopt_status mbopt_targets_fill(const mbopt_data *data, const mbopt_classes *classes,
+                                float *targets);

@@ -1,0 +1,117 @@
+/* The losses and their slopes, on scalars. */
+#pragma once
+
+#include <math.h>
+
+#include "math/inline.h"
+#include "mbopt.h"
+
+/* X(enum suffix, name, classifies, bound on the second derivative).
+ * The hinge has no such bound; its figure serves only to derive a rate. */
+#define MBOPT_LOSSES(X)                                                                            \
+    X(LOGISTIC, "logistic", true, 0.25)                                                            \
+    X(HINGE, "hinge", true, 1.0)                                                                   \
+    X(SQUARED_HINGE, "squared-hinge", true, 2.0)                                                   \
+    X(SQUARED, "squared", false, 1.0)                                                              \
+    X(HUBER, "huber", false, 1.0)
+
+MBOPT_INLINE bool mbopt_loss_classifies(mbopt_loss loss)
+{
+#define MBOPT_BIT(id, name, classifies, curvature) | (unsigned)(classifies) << MBOPT_LOSS_##id
+    return (0 MBOPT_LOSSES(MBOPT_BIT)) >> loss & 1;
+#undef MBOPT_BIT
+}
+
+/* Softmax couples the outputs of a row; every other loss is a sum over them. */
+MBOPT_INLINE bool mbopt_loss_is_softmax(mbopt_loss loss, int outputs)
+{
+    return loss == MBOPT_LOSS_LOGISTIC && outputs > 1;
+}
+
+/* What one output should say for a row: the target of a regression, else +1 or -1. */
+MBOPT_INLINE float mbopt_output_target(mbopt_loss loss, float target, int output, int outputs)
+{
+    if (!mbopt_loss_classifies(loss))
+        return target;
+    return target == (float)(outputs == 1 ? 1 : output) ? 1.0f : -1.0f;
+}
+
+/* exp, kept in the range where it neither overflows nor leaves its vector form's fast path. */
+MBOPT_INLINE float mbopt_bounded_exp(float x)
+{
+    x = x < -80.0f ? -80.0f : x;
+    return expf(x > 80.0f ? 80.0f : x);
+}
+
+/* The derivative of the loss at score z. */
+MBOPT_INLINE float mbopt_loss_slope(mbopt_loss loss, float z, float y, float delta)
+{
+    const float shortfall = 1.0f - y * z, residual = z - y;
+    switch (loss) {
+    case MBOPT_LOSS_LOGISTIC:
+        return -y / (1.0f + mbopt_bounded_exp(y * z));
+    case MBOPT_LOSS_HINGE:
+        return shortfall <= 0.0f ? 0.0f : -y;
+    case MBOPT_LOSS_SQUARED_HINGE:
+        return shortfall <= 0.0f ? 0.0f : -2.0f * y * shortfall;
+    case MBOPT_LOSS_HUBER:
+        return residual > delta ? delta : residual < -delta ? -delta : residual;
+    case MBOPT_LOSS_SQUARED:
+        break;
+    }
+    return residual;
+}
+
+/* `share` is exp(z - the row's largest score), and `total` is the sum of the row's shares. */
+MBOPT_INLINE float mbopt_softmax_slope(float share, float total, float target, int output)
+{
+    return share / total - (target == (float)output ? 1.0f : 0.0f);
+}
+
+/* Squares are taken in float64, where a large residual cannot overflow. */
+MBOPT_INLINE double mbopt_loss_value(mbopt_loss loss, float z, float y, float delta)
+{
+    const double shortfall = 1.0 - (double)y * z, distance = fabs((double)z - y);
+    switch (loss) {
+    case MBOPT_LOSS_LOGISTIC:
+        return (double)(y * z >= 0.0f ? 0.0f : -y * z) + log1pf(expf(-fabsf(z)));
+    case MBOPT_LOSS_HINGE:
+        return shortfall <= 0.0 ? 0.0 : shortfall;
+    case MBOPT_LOSS_SQUARED_HINGE:
+        return shortfall <= 0.0 ? 0.0 : shortfall * shortfall;
+    case MBOPT_LOSS_HUBER:
+        if (distance > delta)
+            return delta * (distance - 0.5 * delta);
+        break;
+    case MBOPT_LOSS_SQUARED:
+        break;
+    }
+    return 0.5 * distance * distance;
+}
+
+/* The index of the largest of a row's scores, which lie `step` apart; the first, in a tie. */
+MBOPT_INLINE int mbopt_best_output(const float *scores, int64_t step, int outputs)
+{
+    int best = 0;
+    for (int k = 1; k < outputs; k++)
+        best = scores[k * step] > scores[best * step] ? k : best;
+    return best;
+}
+
+/* The loss of one row, whose scores lie `step` apart. */
+MBOPT_INLINE double mbopt_row_loss(mbopt_loss loss, float delta, const float *scores, int64_t step,
+                                   int outputs, float target)
+{
+    double sum = 0.0;
+    if (!mbopt_loss_is_softmax(loss, outputs)) {
+        for (int k = 0; k < outputs; k++)
+            sum += mbopt_loss_value(loss, scores[k * step],
+                                    mbopt_output_target(loss, target, k, outputs), delta);
+        return sum;
+    }
+    const int best = mbopt_best_output(scores, step, outputs);
+    const float top = scores[best * step];
+    for (int k = 0; k < outputs; k++)
+        sum += k == best ? 0.0f : expf(scores[k * step] - top);
+    return ((double)top - scores[(int)target * step]) + log1pf((float)sum);
+}

@@ -1,0 +1,91 @@
+/* The update rules, on scalars. */
+#pragma once
+
+#include <math.h>
+
+#include "math/inline.h"
+#include "mbopt.h"
+
+/* X(enum suffix, name, keeps a velocity v, keeps squares r, default beta2, default place of eps) */
+#define MBOPT_RULES(X)                                                                             \
+    X(SGD, "sgd", false, false, 0.0, OUTSIDE)                                                      \
+    X(MOMENTUM, "momentum", true, false, 0.0, OUTSIDE)                                             \
+    X(MOMENTUM_EMA, "momentum-ema", true, false, 0.0, OUTSIDE)                                     \
+    X(NESTEROV, "nesterov", true, false, 0.0, OUTSIDE)                                             \
+    X(ADAGRAD, "adagrad", false, true, 0.0, OUTSIDE)                                               \
+    X(RMSPROP, "rmsprop", false, true, 0.9, INSIDE)                                                \
+    X(ADAM, "adam", true, true, 0.999, OUTSIDE)                                                    \
+    X(ADAMW, "adamw", true, true, 0.999, OUTSIDE)
+
+MBOPT_INLINE bool mbopt_rule_has_velocity(mbopt_optimizer kind)
+{
+#define MBOPT_BIT(id, name, velocity, ...) | (unsigned)(velocity) << MBOPT_OPTIMIZER_##id
+    return (0 MBOPT_RULES(MBOPT_BIT)) >> kind & 1;
+#undef MBOPT_BIT
+}
+
+MBOPT_INLINE bool mbopt_rule_has_squares(mbopt_optimizer kind)
+{
+#define MBOPT_BIT(id, name, velocity, squares, ...) | (unsigned)(squares) << MBOPT_OPTIMIZER_##id
+    return (0 MBOPT_RULES(MBOPT_BIT)) >> kind & 1;
+#undef MBOPT_BIT
+}
+
+/* The settings that hold for a whole run. */
+typedef struct {
+    mbopt_optimizer kind;
+    float beta1, beta2;
+    float rest1, rest2; /* 1 - beta, taken in float64: 1 - 0.999f is off in its fifth digit */
+    float eps_inside, eps_outside; /* one of the two is 0 */
+    float l2, weight_decay;
+} mbopt_rule;
+
+/* The numbers that change from step to step. */
+typedef struct __attribute__((aligned(16))) {
+    float rate;
+    float debias1, debias2; /* 1 / (1 - beta^(k+1)), or 1 where the rule has no such term */
+    float per_row;          /* 1 / the rows in this batch */
+} mbopt_step;
+
+MBOPT_INLINE float mbopt_rule_root(const mbopt_rule *rule, float r)
+{
+    return sqrtf(r + rule->eps_inside) + rule->eps_outside;
+}
+
+/* Returns the new weight, given the sum over the batch of its loss gradient. `kind` is rule->kind,
+ * passed apart so that a loop can fix it at compile time. The intercept is not `penalised`. */
+MBOPT_INLINE float mbopt_rule_apply(mbopt_optimizer kind, const mbopt_rule *rule,
+                                    const mbopt_step *step, bool penalised, float w, float sum,
+                                    float *v, float *r)
+{
+    const float a = step->rate;
+    const float g = sum * step->per_row + (penalised ? rule->l2 : 0.0f) * w;
+    switch (kind) {
+    case MBOPT_OPTIMIZER_MOMENTUM: /* the rate is inside v, unlike PyTorch's under a schedule */
+        *v = rule->beta1 * *v - a * g;
+        return w + *v;
+    case MBOPT_OPTIMIZER_MOMENTUM_EMA:
+        *v = rule->beta1 * *v + rule->rest1 * g;
+        return w - a * *v;
+    case MBOPT_OPTIMIZER_NESTEROV:
+        *v = rule->beta1 * *v - a * g;
+        return w + (rule->beta1 * *v - a * g);
+    case MBOPT_OPTIMIZER_ADAGRAD:
+        *r += g * g;
+        return w - a * g / mbopt_rule_root(rule, *r);
+    case MBOPT_OPTIMIZER_RMSPROP:
+        *r = rule->beta2 * *r + rule->rest2 * g * g;
+        return w - a * g / mbopt_rule_root(rule, *r);
+    case MBOPT_OPTIMIZER_ADAMW:
+        w -= a * (penalised ? rule->weight_decay : 0.0f) * w;
+        __attribute__((fallthrough));
+    case MBOPT_OPTIMIZER_ADAM:
+        *v = rule->beta1 * *v + rule->rest1 * g;
+        *r = rule->beta2 * *r + rule->rest2 * g * g;
+        return w - a * step->debias1 * *v / mbopt_rule_root(rule, *r * step->debias2);
+    case MBOPT_OPTIMIZER_AUTO:
+    case MBOPT_OPTIMIZER_SGD:
+        break;
+    }
+    return w - a * g;
+}

@@ -1,0 +1,99 @@
+#include "model/model.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+
+mbopt_status mbopt_model_create(int64_t features, int outputs, bool has_velocity, bool has_squares,
+                                mbopt_model **model)
+{
+    const size_t row_bytes = (features + 1) * sizeof(float);
+    mbopt_model *made = *model = calloc(1, sizeof *made);
+    if (!made)
+        goto no_memory;
+    made->features = features;
+    made->outputs = outputs;
+    made->shift = calloc(1, row_bytes);
+    made->scale = calloc(1, row_bytes);
+    made->trained = calloc(outputs, row_bytes);
+    made->velocity = has_velocity ? calloc(outputs, row_bytes) : NULL;
+    made->squares = has_squares ? calloc(outputs, row_bytes) : NULL;
+    made->weights = calloc(outputs, row_bytes);
+    made->intercept = calloc(outputs, sizeof(float));
+    if (made->shift && made->scale && made->trained && made->weights && made->intercept &&
+        (made->velocity || !has_velocity) && (made->squares || !has_squares))
+        return MBOPT_OK;
+
+no_memory:
+    mbopt_model_free(made);
+    *model = NULL;
+    return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for a model of %d x %" PRId64 " weights",
+                      outputs, features);
+}
+
+void mbopt_model_free(mbopt_model *model)
+{
+    if (!model)
+        return;
+    mbopt_classes_free(&model->classes);
+    free(model->shift);
+    free(model->scale);
+    free(model->trained);
+    free(model->velocity);
+    free(model->squares);
+    free(model->weights);
+    free(model->intercept);
+    free(model);
+}
+
+void mbopt_model_unscale(mbopt_model *model)
+{
+    const int64_t features = model->features;
+    for (int k = 0; k < model->outputs; k++) {
+        const float *trained = model->trained + k * (features + 1);
+        float *weights = model->weights + k * features;
+        double intercept = trained[features];
+        for (int64_t j = 0; j < features; j++) {
+            weights[j] = trained[j] * model->scale[j];
+            /* From the rounded weight, so that its rounding cancels against the shift. */
+            intercept -= (double)weights[j] * model->shift[j];
+        }
+        model->intercept[k] = (float)intercept;
+    }
+}
+
+int64_t mbopt_model_features(const mbopt_model *model)
+{
+    return model->features;
+}
+
+int mbopt_model_outputs(const mbopt_model *model)
+{
+    return model->outputs;
+}
+
+int mbopt_model_classes(const mbopt_model *model)
+{
+    return model->classes.count;
+}
+
+const float *mbopt_model_weights(const mbopt_model *model)
+{
+    return model->weights;
+}
+
+const float *mbopt_model_intercept(const mbopt_model *model)
+{
+    return model->intercept;
+}
+
+const char *mbopt_model_class_name(const mbopt_model *model, int index)
+{
+    return index >= 0 && index < model->classes.count ? model->classes.names[index] : NULL;
+}
+
+const mbopt_summary *mbopt_model_summary(const mbopt_model *model)
+{
+    return model->has_summary ? &model->summary : NULL;
+}

@@ -1,0 +1,297 @@
+/* mbopt: trains linear models with mini-batch gradient methods, on CUDA or on the CPU.
+ *
+ * Data and options go into mbopt_train(), and a model comes out. The library never prints or
+ * exits: a call that fails returns a status, and mbopt_last_error() says why. */
+#ifndef MBOPT_H
+#define MBOPT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MBOPT_API __attribute__((visibility("default")))
+
+typedef struct mbopt_data mbopt_data;
+typedef struct mbopt_model mbopt_model;
+
+/* ---- Status ---- */
+
+typedef enum mbopt_status {
+    MBOPT_OK,
+    MBOPT_ERR_USAGE,   /* a bad argument or option */
+    MBOPT_ERR_DATA,    /* malformed data or model, or data that does not suit the request */
+    MBOPT_ERR_FILE,    /* a file could not be read or written */
+    MBOPT_ERR_MEMORY,  /* on the host or on the device */
+    MBOPT_ERR_DEVICE,  /* the device or engine is missing, or it failed */
+    MBOPT_ERR_DIVERGED /* the message suggests a rate */
+} mbopt_status;
+
+/* Why this thread's latest failed call failed. Valid until its next call into the library. */
+MBOPT_API const char *mbopt_last_error(void);
+
+MBOPT_API const char *mbopt_version(void);
+
+/* ---- Data ---- */
+
+/* Reads a LIBSVM, .npy or IDX file, plain or compressed. `labels_path` holds the labels of .npy
+ * and IDX rows, and may be NULL. To predict or evaluate, pass the `model`, so that features get
+ * the meaning they had in training; to train, pass NULL. On failure *data is NULL. */
+MBOPT_API mbopt_status mbopt_data_read(const char *path, const char *labels_path,
+                                       const mbopt_model *model, mbopt_data **data);
+
+/* Wraps rows in host memory, where row i starts at x + i * stride. `x` is neither copied nor
+ * modified, and must outlive the data. `labels` is copied; it may be NULL for prediction. */
+MBOPT_API mbopt_status mbopt_data_from_dense(const float *x, int64_t rows, int64_t features,
+                                             int64_t stride, const float *labels,
+                                             mbopt_data **data);
+
+MBOPT_API int64_t mbopt_data_rows(const mbopt_data *data);
+MBOPT_API int64_t mbopt_data_features(const mbopt_data *data);
+MBOPT_API void mbopt_data_free(mbopt_data *data);
+
+/* ---- Options ---- */
+
+typedef enum mbopt_loss {
+    MBOPT_LOSS_LOGISTIC,
+    MBOPT_LOSS_HINGE,
+    MBOPT_LOSS_SQUARED_HINGE,
+    MBOPT_LOSS_SQUARED,
+    MBOPT_LOSS_HUBER
+} mbopt_loss;
+
+typedef enum mbopt_scale { MBOPT_SCALE_RANGE, MBOPT_SCALE_STANDARD, MBOPT_SCALE_NONE } mbopt_scale;
+
+typedef enum mbopt_optimizer {
+    MBOPT_OPTIMIZER_AUTO,
+    MBOPT_OPTIMIZER_SGD,
+    MBOPT_OPTIMIZER_MOMENTUM,
+    MBOPT_OPTIMIZER_MOMENTUM_EMA,
+    MBOPT_OPTIMIZER_NESTEROV,
+    MBOPT_OPTIMIZER_ADAGRAD,
+    MBOPT_OPTIMIZER_RMSPROP,
+    MBOPT_OPTIMIZER_ADAM,
+    MBOPT_OPTIMIZER_ADAMW
+} mbopt_optimizer;
+
+typedef enum mbopt_eps_place {
+    MBOPT_EPS_AUTO,
+    MBOPT_EPS_OUTSIDE, /* sqrt(r) + eps */
+    MBOPT_EPS_INSIDE   /* sqrt(r + eps) */
+} mbopt_eps_place;
+
+typedef enum mbopt_schedule {
+    MBOPT_SCHEDULE_AUTO,
+    MBOPT_SCHEDULE_CONSTANT,
+    MBOPT_SCHEDULE_INV_SQRT,
+    MBOPT_SCHEDULE_LINEAR,
+    MBOPT_SCHEDULE_COSINE,
+    MBOPT_SCHEDULE_INV,
+    MBOPT_SCHEDULE_STEP,
+    MBOPT_SCHEDULE_RESTARTS
+} mbopt_schedule;
+
+typedef enum mbopt_sampling {
+    MBOPT_SAMPLING_SHUFFLE,
+    MBOPT_SAMPLING_CYCLIC,
+    MBOPT_SAMPLING_REPLACE,
+    MBOPT_SAMPLING_SUBSET
+} mbopt_sampling;
+
+typedef enum mbopt_device { MBOPT_DEVICE_AUTO, MBOPT_DEVICE_CPU, MBOPT_DEVICE_CUDA } mbopt_device;
+
+typedef enum mbopt_engine {
+    MBOPT_ENGINE_AUTO,
+    MBOPT_ENGINE_FUSED,
+    MBOPT_ENGINE_CUBLAS
+} mbopt_engine;
+
+/* The threads that share a step in the fused engine. */
+typedef enum mbopt_team {
+    MBOPT_TEAM_AUTO,
+    MBOPT_TEAM_WARP,
+    MBOPT_TEAM_BLOCK,
+    MBOPT_TEAM_CLUSTER,
+    MBOPT_TEAM_GRID
+} mbopt_team;
+
+/* How the blocks of a cluster or grid team divide a batch. */
+typedef enum mbopt_split { MBOPT_SPLIT_AUTO, MBOPT_SPLIT_ROWS, MBOPT_SPLIT_COLUMNS } mbopt_split;
+
+/* In a numeric option: leave the value to the library. */
+#define MBOPT_AUTO (-1)
+#define MBOPT_FULL_BATCH INT64_MAX
+
+typedef struct mbopt_progress {
+    int64_t steps, planned_steps;
+    double epochs;    /* row accesses so far, over the number of rows */
+    double seconds;   /* as train_seconds in the summary */
+    double objective; /* NaN unless it was computed at this step */
+} mbopt_progress;
+
+/* Start from MBOPT_OPTIONS_INIT. Each field means what the flag of the same name means. */
+typedef struct mbopt_options {
+    size_t size; /* lets the struct grow at its end */
+
+    mbopt_loss loss;
+    double delta; /* where the Huber loss turns linear */
+    double l2, c; /* two ways to give the penalty; set at most one */
+    mbopt_scale scale;
+    bool no_intercept;
+
+    mbopt_optimizer optimizer;
+    double lr, beta1, beta2, eps, weight_decay;
+    mbopt_eps_place eps_place;
+    bool no_debias_momentum;
+
+    mbopt_schedule schedule;
+    int64_t warmup, decay_steps;
+    double decay_factor;
+
+    int64_t batch_size;
+    mbopt_sampling sampling;
+    bool drop_last;
+    uint64_t seed;
+
+    double epochs;
+    int64_t steps;
+    double tol;
+
+    mbopt_device device;
+    int device_index;
+    mbopt_engine engine;
+    mbopt_team team;
+    mbopt_split split;
+    int threads;
+
+    /* Both are called on the thread that called mbopt_train(), and either may be NULL.
+     * on_progress runs before the first step and then many times a second; false stops the run. */
+    bool (*on_progress)(const mbopt_progress *progress, void *context);
+    void (*on_remark)(const char *text, void *context);
+    void *context;
+    bool history; /* compute the objective for on_progress at the start and after every epoch */
+} mbopt_options;
+
+MBOPT_API void mbopt_options_init(mbopt_options *options, size_t size);
+
+static inline mbopt_options mbopt_default_options(void)
+{
+    mbopt_options options;
+    mbopt_options_init(&options, sizeof options);
+    return options;
+}
+#define MBOPT_OPTIONS_INIT mbopt_default_options()
+
+/* Sets an option as the command line would: ("batch-size", "full"), or ("drop-last", NULL). */
+MBOPT_API mbopt_status mbopt_options_set(mbopt_options *options, const char *name,
+                                         const char *value);
+
+/* Finds bad values and clashes before any data is read. mbopt_train() checks them too. */
+MBOPT_API mbopt_status mbopt_options_check(const mbopt_options *options);
+
+typedef struct mbopt_option_info {
+    const char *name;
+    const char *group;
+    const char *argument;       /* what the value looks like, or NULL for a switch */
+    const char *const *choices; /* the words that it takes, ending in NULL; or NULL */
+    const char *help;
+} mbopt_option_info;
+
+/* Describes the options, group by group. Returns NULL past the last. */
+MBOPT_API const mbopt_option_info *mbopt_option_at(size_t index);
+
+/* ---- Training ---- */
+
+/* Fits a model to `data`, which is only read. Returns once the device has finished.
+ * `options` may be NULL for the defaults. On success, release *model with mbopt_model_free(). On
+ * failure *model is NULL. Several threads may train on the same data at once. */
+MBOPT_API mbopt_status mbopt_train(const mbopt_data *data, const mbopt_options *options,
+                                   mbopt_model **model);
+
+typedef struct mbopt_summary {
+    const char *device;    /* "cpu" or "cuda" */
+    const char *engine;    /* "simd", "fused" or "cublas" */
+    const char *detail;    /* the instruction set and threads, or the card and team */
+    const char *optimizer; /* this and the next three: as used, with nothing left on auto */
+    const char *schedule;
+    double lr;
+    int64_t batch_size;
+    int64_t steps;
+    double epochs;
+    double objective;       /* on all the training rows, at the final weights */
+    bool converged;         /* the estimated gap to the optimum fell below the tolerance */
+    bool stopped;           /* by on_progress */
+    double prepare_seconds; /* scaling, starting the device and moving the data there */
+    double train_seconds;   /* from then until the last step had finished */
+} mbopt_summary;
+
+/* How training went; NULL for a model that was loaded. It lives as long as the model. */
+MBOPT_API const mbopt_summary *mbopt_model_summary(const mbopt_model *model);
+
+/* ---- Models ---- */
+
+/* Writes a safetensors file. After a failure, whatever was at `path` is still there. */
+MBOPT_API mbopt_status mbopt_model_save(const mbopt_model *model, const char *path);
+MBOPT_API mbopt_status mbopt_model_load(const char *path, mbopt_model **model);
+MBOPT_API void mbopt_model_free(mbopt_model *model);
+
+MBOPT_API int64_t mbopt_model_features(const mbopt_model *model);
+MBOPT_API int mbopt_model_outputs(const mbopt_model *model); /* 1 for two classes or regression */
+MBOPT_API int mbopt_model_classes(const mbopt_model *model); /* 0 for regression */
+
+/* These live as long as the model. Weights are [outputs][features], in the data's own units. */
+MBOPT_API const float *mbopt_model_weights(const mbopt_model *model);
+MBOPT_API const float *mbopt_model_intercept(const mbopt_model *model);
+MBOPT_API const char *mbopt_model_class_name(const mbopt_model *model, int index);
+
+/* ---- Prediction: on the CPU, for `count` rows from row `first` ---- */
+
+/* Writes [count][outputs] scores. For regression they are the predictions. */
+MBOPT_API mbopt_status mbopt_predict_scores(const mbopt_model *model, const mbopt_data *data,
+                                            int64_t first, int64_t count, float *scores);
+
+/* Writes `count` indices for mbopt_model_class_name(). */
+MBOPT_API mbopt_status mbopt_predict_classes(const mbopt_model *model, const mbopt_data *data,
+                                             int64_t first, int64_t count, int *classes);
+
+/* Writes [count][classes] probabilities. Only a logistic model has them. */
+MBOPT_API mbopt_status mbopt_predict_probabilities(const mbopt_model *model, const mbopt_data *data,
+                                                   int64_t first, int64_t count,
+                                                   float *probabilities);
+
+typedef struct mbopt_metrics {
+    size_t size; /* set to sizeof(mbopt_metrics) before the call */
+    int64_t rows;
+    double loss;     /* the mean, without the penalty */
+    double accuracy; /* from 0 to 1; NaN for regression */
+    double rmse;     /* NaN for classification */
+} mbopt_metrics;
+
+MBOPT_API mbopt_status mbopt_evaluate(const mbopt_model *model, const mbopt_data *data,
+                                      mbopt_metrics *metrics);
+
+/* ---- Devices ---- */
+
+typedef struct mbopt_device_info {
+    size_t size;    /* set to sizeof(mbopt_device_info) before the call */
+    char name[256]; /* of the card; for the CPU, the instruction set in use */
+    int processors; /* cores or multiprocessors */
+    int capability; /* 90 for sm_90; 0 for the CPU */
+    int64_t memory; /* bytes */
+} mbopt_device_info;
+
+/* Where no card can be used, *count is 0, the status is MBOPT_ERR_DEVICE and the message says
+ * what is missing. */
+MBOPT_API mbopt_status mbopt_cuda_device_count(int *count);
+
+MBOPT_API mbopt_status mbopt_device_describe(mbopt_device device, int index,
+                                             mbopt_device_info *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
