@@ -1,1 +1,2 @@
-target_sources(mbopt_objects PRIVATE error.c memory.c module.c number.cpp version.c)
+target_sources(mbopt_objects PRIVATE
+  error.c memory.c module.c number.cpp option_table.c option_value.c options.c version.c)
