@@ -13,3 +13,6 @@ struct mbopt_data {
     int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
     size_t owned_bytes;   /* of rows.values, from mbopt_pages_alloc; 0 if they are the caller's */
 };
+
+/* A data set with no rows or labels yet, for a reader to fill. `name` is copied. */
+mbopt_status mbopt_data_create(const char *name, mbopt_data **data);

@@ -1,0 +1,204 @@
+#include "data/targets.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "data/labels.h"
+#include "data/printable.h"
+
+enum { MANY_NUMERIC_CLASSES = 20, CLASSES_LISTED = 12 };
+
+#define SUGGEST_REGRESSION "for regression, use --loss squared"
+
+static mbopt_status no_memory(const mbopt_labels *labels)
+{
+    return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for the classes", labels->source);
+}
+
+static mbopt_status require_labels(const mbopt_data *data)
+{
+    const mbopt_labels *labels = data->labels;
+    if (!labels)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s has no labels; give them with --labels FILE for .npy and IDX data, "
+                          "at the start of each LIBSVM line, or to mbopt_data_from_dense()",
+                          data->name);
+    if (labels->first_missing)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s: %s %" PRId64 " has no label; only prediction can do without",
+                          labels->source, labels->unit, labels->first_missing);
+    return MBOPT_OK;
+}
+
+static bool is_number(const mbopt_label *label)
+{
+    return !mbopt_label_is_text(label);
+}
+
+static bool is_fraction(const mbopt_label *label)
+{
+    return is_number(label) && label->number != floor(label->number);
+}
+
+static const mbopt_label *first_label_that(bool (*test)(const mbopt_label *),
+                                           const mbopt_labels *labels)
+{
+    for (int id = 0; id < labels->distinct_count; id++)
+        if (test(&labels->distinct[id]))
+            return &labels->distinct[id];
+    return NULL;
+}
+
+static mbopt_status check_classes(const mbopt_labels *labels, const mbopt_options *options)
+{
+    const int count = labels->distinct_count;
+    const mbopt_label *text = first_label_that(mbopt_label_is_text, labels);
+    const mbopt_label *fraction = first_label_that(is_fraction, labels);
+    if (fraction)
+        return mbopt_label_reject(labels, fraction,
+                                  "is not a whole number, so the labels look continuous and not "
+                                  "like classes; " SUGGEST_REGRESSION);
+    if (mbopt_labels_overflowed(labels))
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s has more distinct labels than the limit of %d classes%s",
+                          labels->source, MBOPT_MAX_CLASSES, text ? "" : "; " SUGGEST_REGRESSION);
+    if (count == 1)
+        return mbopt_fail(MBOPT_ERR_DATA, "%s has one class, '%s'; a classifier needs at least two",
+                          labels->source, mbopt_label_name_of(labels->distinct).text);
+    if (!text && count > MANY_NUMERIC_CLASSES) {
+        if (labels->count < 2 * count)
+            return mbopt_fail(MBOPT_ERR_DATA,
+                              "%s has %d distinct labels in %" PRId64 " rows, so they look "
+                              "continuous and not like classes; " SUGGEST_REGRESSION,
+                              labels->source, count, labels->count);
+        mbopt_remark(options, "%s has %d numeric classes; " SUGGEST_REGRESSION, labels->source,
+                     count);
+    }
+    if (text && first_label_that(is_number, labels))
+        mbopt_remark(options,
+                     "%s has both numbers and text as labels; '%s' on %s %" PRId64
+                     " is taken as a class",
+                     labels->source, text->spelling, labels->unit, text->place);
+    return MBOPT_OK;
+}
+
+static int compare_as_numbers(const void *left, const void *right)
+{
+    const mbopt_label *a = left, *b = right;
+    if (a->number != b->number)
+        return a->number < b->number ? -1 : 1;
+    const int64_t gap = (int64_t)(a->low_bits - b->low_bits);
+    return (gap > 0) - (gap < 0);
+}
+
+static int compare_as_bytes(const void *left, const void *right)
+{
+    return strcmp(mbopt_label_name_of(left).text, mbopt_label_name_of(right).text);
+}
+
+mbopt_status mbopt_classes_find(const mbopt_data *data, const mbopt_options *options,
+                                mbopt_classes *classes)
+{
+    *classes = (mbopt_classes){0};
+    const mbopt_labels *labels = data->labels;
+    mbopt_status status = require_labels(data);
+    if (status == MBOPT_OK)
+        status = check_classes(labels, options);
+    if (status != MBOPT_OK)
+        return status;
+
+    const int count = labels->distinct_count;
+    mbopt_label *sorted = malloc(count * sizeof *sorted);
+    classes->names = calloc(count, sizeof *classes->names);
+    if (!sorted || !classes->names)
+        goto failed;
+    memcpy(sorted, labels->distinct, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted,
+          first_label_that(mbopt_label_is_text, labels) ? compare_as_bytes : compare_as_numbers);
+    classes->count = count;
+    for (int k = 0; k < count; k++) {
+        classes->names[k] = strdup(mbopt_label_name_of(&sorted[k]).text);
+        if (!classes->names[k])
+            goto failed;
+    }
+    free(sorted);
+    return MBOPT_OK;
+
+failed:
+    free(sorted);
+    mbopt_classes_free(classes);
+    return no_memory(labels);
+}
+
+void mbopt_classes_free(mbopt_classes *classes)
+{
+    for (int k = 0; classes->names && k < classes->count; k++)
+        free(classes->names[k]);
+    free(classes->names);
+    *classes = (mbopt_classes){0};
+}
+
+static mbopt_status fill_values(const mbopt_labels *labels, float *targets)
+{
+    const mbopt_label *unfit = &labels->first_unfit;
+    if (unfit->place)
+        return mbopt_label_reject(labels, unfit,
+                                  is_number(unfit) ? "is too large for float32"
+                                                   : "is not a number, which regression needs");
+    if (mbopt_labels_overflowed(labels))
+        memcpy(targets, labels->rows, labels->count * sizeof *targets);
+    else
+        for (int64_t i = 0; i < labels->count; i++)
+            targets[i] = (float)labels->distinct[labels->rows[i].id].number;
+    return MBOPT_OK;
+}
+
+static mbopt_status reject_unseen(const mbopt_labels *labels, const mbopt_label *label,
+                                  const mbopt_classes *classes)
+{
+    char problem[(CLASSES_LISTED + 2) * sizeof(mbopt_excerpt) + CLASSES_LISTED * sizeof ", ''"];
+    char *end = stpcpy(problem, "was not seen in training; the classes are ");
+    for (int k = 0; k < classes->count && k < CLASSES_LISTED; k++)
+        end += sprintf(end, "%s'%s'", k ? ", " : "",
+                       mbopt_excerpt_of(classes->names[k], strlen(classes->names[k])).text);
+    if (classes->count > CLASSES_LISTED)
+        sprintf(end, " and %d more", classes->count - CLASSES_LISTED);
+    return mbopt_label_reject(labels, label, problem);
+}
+
+static mbopt_status fill_classes(const mbopt_labels *labels, const mbopt_classes *classes,
+                                 float *targets)
+{
+    int *class_from_1 = calloc(labels->distinct_count, sizeof *class_from_1);
+    if (!class_from_1)
+        return no_memory(labels);
+    /* With no more classes than the limit, labels that overflowed are sure to have an unseen one.
+     */
+    for (int k = 0; k < classes->count && k < MBOPT_MAX_CLASSES; k++) {
+        const int id = mbopt_labels_find(labels, classes->names[k]);
+        if (id >= 0)
+            class_from_1[id] = k + 1;
+    }
+    mbopt_status status = MBOPT_OK;
+    for (int id = 0; id < labels->distinct_count && status == MBOPT_OK; id++)
+        if (!class_from_1[id])
+            status = reject_unseen(labels, &labels->distinct[id], classes);
+    if (status == MBOPT_OK)
+        for (int64_t i = 0; i < labels->count; i++)
+            targets[i] = (float)(class_from_1[labels->rows[i].id] - 1);
+    free(class_from_1);
+    return status;
+}
+
+mbopt_status mbopt_targets_fill(const mbopt_data *data, const mbopt_classes *classes,
+                                float *targets)
+{
+    const mbopt_status status = require_labels(data);
+    if (status != MBOPT_OK)
+        return status;
+    return classes->count ? fill_classes(data->labels, classes, targets)
+                          : fill_values(data->labels, targets);
+}
