@@ -1,0 +1,42 @@
+/* The safetensors container: an 8-byte length, a JSON header and the tensors' bytes. Ours also
+ * hold a checksum of the whole file. Messages leave it to the caller to name the file. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "mbopt.h"
+
+typedef enum { MBOPT_TENSOR_F32, MBOPT_TENSOR_I64 } mbopt_tensor_type;
+
+typedef struct {
+    const char *name;
+    mbopt_tensor_type type;
+    int rank; /* 1 or 2 */
+    int64_t shape[2];
+    void *values; /* NULL leaves the tensor out */
+} mbopt_tensor;
+
+/* `metadata` is an object of strings. List wider types first, to keep every tensor aligned. */
+mbopt_status mbopt_safetensors_write(FILE *stream, json_t *metadata, const mbopt_tensor *tensors,
+                                     int count);
+
+/* Start from zero, and release with mbopt_safetensors_free(), even after a failure. */
+typedef struct {
+    char *bytes; /* the file so far */
+    size_t size, tensors_start;
+    json_t *header, *metadata; /* a file may have no metadata */
+} mbopt_safetensors;
+
+/* Reading has two stages, so that a foreign file is refused before its tensors are read. Memory
+ * grows with what the file holds, not with what it promises. The second checks the checksum. */
+mbopt_status mbopt_safetensors_read_header(FILE *stream, mbopt_safetensors *file);
+mbopt_status mbopt_safetensors_read_tensors(FILE *stream, mbopt_safetensors *file);
+
+/* The extent of a tensor along one axis; 0 if it has no such axis or is missing. */
+int64_t mbopt_safetensors_extent(const mbopt_safetensors *file, const char *name, int axis);
+
+/* Fills tensor->values, if the file's tensor of that name has the same type and shape. */
+mbopt_status mbopt_safetensors_copy(const mbopt_safetensors *file, const mbopt_tensor *tensor);
+
+void mbopt_safetensors_free(mbopt_safetensors *file);
