@@ -10,5 +10,8 @@
 void *mbopt_pages_alloc(size_t bytes);
 void mbopt_pages_free(void *pages, size_t bytes);
 
+/* Like realloc, but it never copies, and pages that are added are zero. `pages` may be NULL. */
+void *mbopt_pages_resize(void *pages, size_t old_bytes, size_t new_bytes);
+
 /* The machine's memory, or the limit of the process's control group if that is lower. */
 int64_t mbopt_memory_limit(void);

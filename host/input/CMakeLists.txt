@@ -1,0 +1,10 @@
+target_sources(mbopt_objects PRIVATE
+  array.c dense_builder.c format.c gzip.c idx.c libsvm.c libsvm_parser.c npy.c read.c scalar.c
+  stream.c transpose.c)
+
+pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+add_library(mbopt-archive MODULE archive_module.c)
+target_include_directories(mbopt-archive PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(mbopt-archive PRIVATE PkgConfig::LIBARCHIVE)
+add_dependencies(mbopt_objects mbopt-archive)
+install(TARGETS mbopt-archive LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,0 +1,234 @@
+#include "input/array.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "data/labels.h"
+#include "input/transpose.h"
+#include "model/model.h"
+
+/* Fortran order takes scratch for one band. More bands would need less, but would touch more huge
+ * pages before a short file is found out. */
+enum { FORTRAN_BANDS = 16 };
+
+/* Fills in the rows' shape and element type. */
+static mbopt_status measure(const mbopt_stream *stream, const mbopt_array_header *header,
+                            mbopt_rows *rows)
+{
+    if (header->dimensions == 0)
+        return mbopt_stream_reject(stream, "it holds a single number, not rows");
+    if (header->shape[0] == 0)
+        return mbopt_fail(MBOPT_ERR_DATA, "%s has no rows", stream->name);
+    double features = 1;
+    for (int d = 1; d < header->dimensions && features <= MBOPT_MAX_FEATURES; d++)
+        features *= (double)header->shape[d];
+    if (features == 0)
+        return mbopt_fail(MBOPT_ERR_DATA, "%s has no features", stream->name);
+    if (header->shape[0] > MBOPT_MAX_ROWS || features > MBOPT_MAX_FEATURES)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s: its header promises more than the limit of %" PRId64
+                          " rows or %" PRId64 " features",
+                          stream->name, MBOPT_MAX_ROWS, MBOPT_MAX_FEATURES);
+    const bool is_bytes = header->type.kind == 'u' && header->type.bytes == 1;
+    *rows = (mbopt_rows){.element = is_bytes ? MBOPT_UINT8 : MBOPT_FLOAT32,
+                         .count = header->shape[0],
+                         .features = (int64_t)features,
+                         .stride = (int64_t)features};
+    return MBOPT_OK;
+}
+
+/* How many of the `wanted` numbers are at hand: at least one, or it is an error. */
+static mbopt_status peek_numbers(mbopt_stream *stream, mbopt_scalar type, int64_t wanted,
+                                 int64_t *count)
+{
+    const int64_t held = (int64_t)mbopt_stream_peek(stream, type.bytes) / type.bytes;
+    *count = held < wanted ? held : wanted;
+    return held ? MBOPT_OK : mbopt_stream_reject(stream, "it is shorter than its header promises");
+}
+
+/* Reaching the end is also what makes a decoder verify its checksum. */
+static mbopt_status expect_end(mbopt_stream *stream)
+{
+    if (mbopt_stream_peek(stream, 1) == 0 && stream->status == MBOPT_OK)
+        return MBOPT_OK;
+    return mbopt_stream_reject(stream, "it is longer than its header promises");
+}
+
+static char *element_at(const mbopt_rows *rows, int64_t offset)
+{
+    return (char *)rows->values + offset * mbopt_element_bytes(rows->element);
+}
+
+/* Reads the next `count` numbers into the rows' memory, from element `offset` on. */
+static mbopt_status read_elements(mbopt_stream *stream, mbopt_scalar type, const mbopt_rows *rows,
+                                  int64_t offset, int64_t count)
+{
+    for (int64_t done = 0, size; done < count; done += size) {
+        const mbopt_status status = peek_numbers(stream, type, count - done, &size);
+        if (status != MBOPT_OK)
+            return status;
+        void *out = element_at(rows, offset + done);
+        if (rows->element == MBOPT_UINT8)
+            memcpy(out, stream->next, size);
+        else
+            mbopt_scalars_to_float(type, stream->next, size, out);
+        stream->next += size * type.bytes;
+    }
+    return MBOPT_OK;
+}
+
+static mbopt_status check_finite(const mbopt_stream *stream, mbopt_scalar type,
+                                 const mbopt_rows *rows, int64_t offset, int64_t count)
+{
+    if (type.kind != 'f')
+        return MBOPT_OK;
+    const float *values = rows->values;
+    int bad = 0;
+    for (int64_t i = offset; i < offset + count; i++) /* no early exit, so that it vectorises */
+        bad |= !(fabsf(values[i]) <= FLT_MAX);
+    if (!bad)
+        return MBOPT_OK;
+    while (isfinite(values[offset]))
+        offset++;
+    return mbopt_fail(MBOPT_ERR_DATA,
+                      "%s: row %" PRId64 ", column %" PRId64 " (counted from 1) is %s",
+                      stream->name, offset / rows->stride + 1, offset % rows->stride + 1,
+                      isnan(values[offset])               ? "NaN"
+                      : type.bytes == (int)sizeof(double) ? "infinite or too large for float32"
+                                                          : "infinite");
+}
+
+static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const mbopt_rows *rows)
+{
+    const int64_t total = rows->count * rows->features;
+    const int64_t piece = MBOPT_STREAM_WINDOW / sizeof(float); /* checked while it is in cache */
+    mbopt_status status = MBOPT_OK;
+    for (int64_t offset = 0; offset < total && status == MBOPT_OK; offset += piece) {
+        const int64_t count = total - offset < piece ? total - offset : piece;
+        status = read_elements(stream, type, rows, offset, count);
+        if (status == MBOPT_OK)
+            status = check_finite(stream, type, rows, offset, count);
+    }
+    return status;
+}
+
+static int64_t band_height(const mbopt_rows *rows, int64_t top)
+{
+    const int64_t full = (rows->count + FORTRAN_BANDS - 1) / FORTRAN_BANDS;
+    return rows->count - top < full ? rows->count - top : full;
+}
+
+/* Each band of rows gathers its pieces of the columns in the memory where it will end up. So
+ * memory is touched only as fast as numbers arrive, and there is no second copy of the array. */
+static mbopt_status gather_bands(mbopt_stream *stream, mbopt_scalar type, const mbopt_rows *rows)
+{
+    mbopt_status status = MBOPT_OK;
+    for (int64_t column = 0; column < rows->features && status == MBOPT_OK; column++)
+        for (int64_t top = 0, height; top < rows->count && status == MBOPT_OK; top += height) {
+            height = band_height(rows, top);
+            status =
+                read_elements(stream, type, rows, top * rows->stride + column * height, height);
+        }
+    return status;
+}
+
+static mbopt_status transpose_bands(const mbopt_stream *stream, const mbopt_array_header *header,
+                                    const mbopt_rows *rows)
+{
+    const size_t row_bytes = rows->stride * mbopt_element_bytes(rows->element);
+    const size_t scratch_bytes = band_height(rows, 0) * row_bytes;
+    void *scratch = mbopt_pages_alloc(scratch_bytes);
+    if (!scratch)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory to put it in row order", stream->name);
+    mbopt_status status = MBOPT_OK;
+    mbopt_rows band = *rows;
+    for (int64_t top = 0; top < rows->count && status == MBOPT_OK; top += band.count) {
+        band.count = band_height(rows, top);
+        char *start = element_at(rows, top * rows->stride);
+        memcpy(scratch, start, band.count * row_bytes);
+        mbopt_transpose_band(header, band, scratch, start);
+        status =
+            check_finite(stream, header->type, rows, top * rows->stride, band.count * rows->stride);
+    }
+    mbopt_pages_free(scratch, scratch_bytes);
+    return status;
+}
+
+static mbopt_status read_fortran_order(mbopt_stream *stream, const mbopt_array_header *header,
+                                       const mbopt_rows *rows)
+{
+    const mbopt_status status = gather_bands(stream, header->type, rows);
+    return status == MBOPT_OK ? transpose_bands(stream, header, rows) : status;
+}
+
+/* Only addresses so far: a header that promises too much costs no memory. */
+static mbopt_status reserve_rows(mbopt_data *data)
+{
+    mbopt_rows *rows = &data->rows;
+    const int64_t row_bytes = rows->stride * (int64_t)mbopt_element_bytes(rows->element);
+    const int64_t limit = mbopt_memory_limit();
+    if (rows->count <= limit / row_bytes)
+        rows->values = mbopt_pages_alloc(rows->count * row_bytes);
+    if (!rows->values)
+        return mbopt_fail(MBOPT_ERR_MEMORY,
+                          "%s: no room for the %" PRId64 " rows of %" PRId64 " features that its "
+                          "header promises; they take %.0f MB, and there are %.0f MB of memory",
+                          data->name, rows->count, rows->features,
+                          1e-6 * (double)rows->count * (double)row_bytes, 1e-6 * (double)limit);
+    data->owned_bytes = rows->count * row_bytes;
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
+                                   const mbopt_model *model, mbopt_data *data)
+{
+    mbopt_status status = measure(stream, header, &data->rows);
+    if (status != MBOPT_OK)
+        return status;
+    if (model && data->rows.features != model->features)
+        return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " features, but the model has %" PRId64,
+                          stream->name, data->rows.features, model->features);
+    status = reserve_rows(data);
+    if (status == MBOPT_OK)
+        status = header->is_fortran ? read_fortran_order(stream, header, &data->rows)
+                                    : read_c_order(stream, header->type, &data->rows);
+    return status == MBOPT_OK ? expect_end(stream) : status;
+}
+
+static mbopt_status take_label(mbopt_stream *stream, mbopt_scalar type, double number,
+                               mbopt_labels *labels)
+{
+    const char *bytes = stream->next;
+    stream->next += type.bytes;
+    if (type.kind == 'f' || fabs(number) < MBOPT_INEXACT_WHOLE)
+        return mbopt_labels_add_number(labels, number, labels->count + 1);
+    char digits[24];
+    mbopt_scalar_spell_integer(type, bytes, digits);
+    return mbopt_labels_add_spelt(labels, digits, strlen(digits), labels->count + 1);
+}
+
+mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_header *header,
+                                     mbopt_labels **labels)
+{
+    mbopt_rows shape;
+    mbopt_status status = measure(stream, header, &shape);
+    if (status != MBOPT_OK)
+        return status;
+    if (shape.features != 1)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s has %" PRId64 " numbers in each row; labels have one, in the shape "
+                          "(n,) or (n, 1)",
+                          stream->name, shape.features);
+    status = mbopt_labels_create(stream->name, "row", labels);
+    for (int64_t left = shape.count, count; left > 0 && status == MBOPT_OK; left -= count) {
+        double numbers[MBOPT_SCALAR_BLOCK];
+        status = peek_numbers(stream, header->type,
+                              left < MBOPT_SCALAR_BLOCK ? left : MBOPT_SCALAR_BLOCK, &count);
+        mbopt_scalars_to_double(header->type, stream->next, count, numbers);
+        for (int64_t i = 0; i < count && status == MBOPT_OK; i++)
+            status = take_label(stream, header->type, numbers[i], *labels);
+    }
+    return status == MBOPT_OK ? expect_end(stream) : status;
+}

@@ -1,0 +1,79 @@
+/* mbopt_data_read: sends each file to the reader of its format, and pairs rows with labels. */
+#include <inttypes.h>
+
+#include "core/error.h"
+#include "data/labels.h"
+#include "input/array.h"
+#include "input/format.h"
+#include "input/libsvm.h"
+
+/* A file that has been read up to its contents. */
+typedef struct {
+    mbopt_stream *stream; /* NULL if there is no such file */
+    mbopt_format format;
+    mbopt_array_header header; /* unless the format is LIBSVM */
+} input_file;
+
+static mbopt_status open_input(const char *path, input_file *file)
+{
+    mbopt_status status = mbopt_stream_open(path, &file->stream);
+    if (status == MBOPT_OK)
+        status = mbopt_format_detect(file->stream, &file->format);
+    if (status != MBOPT_OK || file->format == MBOPT_FORMAT_LIBSVM)
+        return status;
+    return file->format == MBOPT_FORMAT_NPY ? mbopt_npy_read_header(file->stream, &file->header)
+                                            : mbopt_idx_read_header(file->stream, &file->header);
+}
+
+static mbopt_status read_rows(const input_file *file, const mbopt_model *model, mbopt_data *data)
+{
+    return file->format == MBOPT_FORMAT_LIBSVM
+               ? mbopt_libsvm_read(file->stream, model, data)
+               : mbopt_array_read_rows(file->stream, &file->header, model, data);
+}
+
+static mbopt_status read_labels(const input_file *file, mbopt_data *data)
+{
+    if (data->labels)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "%s is a LIBSVM file with labels of its own; leave out --labels",
+                          data->name);
+    const mbopt_status status =
+        file->format == MBOPT_FORMAT_LIBSVM
+            ? mbopt_libsvm_read_labels(file->stream, &data->labels)
+            : mbopt_array_read_labels(file->stream, &file->header, &data->labels);
+    if (status != MBOPT_OK || data->labels->count == data->rows.count)
+        return status;
+    return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " rows, but %s has %" PRId64 " labels",
+                      data->name, data->rows.count, file->stream->name, data->labels->count);
+}
+
+mbopt_status mbopt_data_read(const char *path, const char *labels_path, const mbopt_model *model,
+                             mbopt_data **data)
+{
+    if (data)
+        *data = NULL;
+    if (!path || !data)
+        return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_data_read: %s is NULL", path ? "data" : "path");
+    if (labels_path && strcmp(path, "-") == 0 && strcmp(labels_path, "-") == 0)
+        return mbopt_fail(MBOPT_ERR_USAGE, "rows and labels cannot both come from standard input");
+
+    /* Both are opened first, so that a wrong path to the labels does not wait for a long read. */
+    input_file rows = {0}, labels = {0};
+    mbopt_status status = open_input(path, &rows);
+    if (status == MBOPT_OK && labels_path)
+        status = open_input(labels_path, &labels);
+    if (status == MBOPT_OK)
+        status = mbopt_data_create(rows.stream->name, data);
+    if (status == MBOPT_OK)
+        status = read_rows(&rows, model, *data);
+    if (status == MBOPT_OK && labels_path)
+        status = read_labels(&labels, *data);
+    mbopt_stream_close(rows.stream);
+    mbopt_stream_close(labels.stream);
+    if (status != MBOPT_OK) {
+        mbopt_data_free(*data);
+        *data = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,64 @@
+/* The bytes of a file, decompressed if need be, seen through a window that only moves forward. */
+#pragma once
+
+#include <stdio.h>
+#include <string.h>
+
+#include "input/decoder.h"
+#include "mbopt.h"
+
+enum { MBOPT_STREAM_WINDOW = 256 << 10 };
+
+typedef struct mbopt_stream mbopt_stream;
+
+struct mbopt_stream {
+    /* The bytes at hand. A reader consumes them by advancing `next`. *end is always '\n', which
+     * stops a scan of text without a test of the pointer. */
+    const char *next, *end;
+
+    char name[512]; /* printable */
+    bool ended;     /* nothing follows `end` */
+
+    /* A failure looks like the end, so that a reader first gets as far as the good bytes go and
+     * can say where that is. Every reader must look here once it has met the end. */
+    mbopt_status status;
+    char failure[256];
+
+    /* The source: a file, or a decoder of another stream. */
+    FILE *file;
+    const mbopt_decoder *decoder;
+    void *decoder_state;
+    mbopt_stream *compressed;
+    bool exhausted; /* the decoder above asked for more than there was */
+
+    char window[];
+};
+
+/* "-" is standard input. On failure *stream is NULL. */
+mbopt_status mbopt_stream_open(const char *path, mbopt_stream **stream);
+void mbopt_stream_close(mbopt_stream *stream);
+
+/* Moves the unread bytes to the front of the window, and fills the rest. */
+void mbopt_stream_refill(mbopt_stream *stream);
+
+/* Returns how many bytes are at hand: at least `wanted`, up to a window, unless the stream ends
+ * first. Pointers into the window do not survive the call. */
+static inline size_t mbopt_stream_peek(mbopt_stream *stream, size_t wanted)
+{
+    if ((size_t)(stream->end - stream->next) < wanted && !stream->ended)
+        mbopt_stream_refill(stream);
+    return stream->end - stream->next;
+}
+
+static inline bool mbopt_stream_has_at(mbopt_stream *stream, size_t offset, const char *bytes,
+                                       size_t length)
+{
+    return mbopt_stream_peek(stream, offset + length) >= offset + length &&
+           memcmp(stream->next + offset, bytes, length) == 0;
+}
+
+#define MBOPT_STREAM_STARTS_WITH(stream, literal)                                                  \
+    mbopt_stream_has_at(stream, 0, literal, sizeof(literal) - 1)
+
+/* Fails with "NAME: " and `problem`; or with the stream's own failure, which is then the cause. */
+mbopt_status mbopt_stream_reject(const mbopt_stream *stream, const char *problem);
