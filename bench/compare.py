@@ -1,0 +1,141 @@
+"""Times mbopt beside JAX, PyTorch and scikit-learn, and prints the results as Markdown.
+
+    python bench/compare.py --mbopt build/mbopt --device cpu
+    python bench/compare.py --mbopt build/mbopt --device cpu --suite other
+    python bench/compare.py --mbopt build/mbopt --device cuda --teams --only '60000x784-b*'
+
+Every side fits the same logistic model, with an intercept and l2 = 1e-4, to the same generated
+float32 data, from zero weights at the same constant rate. A workload is named for its rows x
+features, its classes if over two, its batch size and its optimizer.
+
+mbopt's time is its `train_seconds`, which includes sampling, in a fresh process each time. Each
+figure is the median of --repeats runs; a forced engine or team is run once.
+
+A peer has a process of its own, and is timed after compiling and warming up, with its data scaled
+and on the device. Its shuffles come from NumPy, which is far cheaper than JAX's own. On the CPU it
+is charged one per epoch; on a GPU they are uploaded beforehand, free of charge. PyTorch, and JAX on
+a GPU, run at most 2,048 steps. All times are scaled by the number of rows visited.
+
+Each side's final objective must be close to mbopt's after the same number of steps. The exit status
+is 1 if one is not, or if mbopt fails. A peer that is missing or fails is only noted.
+
+The floor is the time to read the rows once at the measured memory bandwidth. Data that fits in a
+cache can beat it, and small batches on a GPU are bound by latency long before they reach it.
+"""
+
+import argparse
+import fnmatch
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import machine
+import problem
+import report
+from peers import PEERS
+from results import MBOPT, Comparison, Timing
+from time_mbopt import ENGINES, TEAMS, Mbopt
+from time_peer import time_peer
+from workloads import SUITES, Workload
+
+REPEATS = {"cpu": 5, "cuda": 3}
+STARTED = time.monotonic()
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--mbopt", type=Path, required=True, metavar="PROGRAM", help="the program to time")
+    add("--device", choices=("cpu", "cuda"), required=True)
+    add("--suite", choices=SUITES, help="the set of workloads (default: the device's own)")
+    add("--only", nargs="+", default=["*"], metavar="NAME", help="workloads; * is a wildcard")
+    add("--peers", nargs="*", choices=PEERS, help="default: all that run on the device")
+    add("--teams", action="store_true", help="also force each team of the fused CUDA engine")
+    add("--repeats", type=int, metavar="N", help="default: 5 on the CPU, 3 on a GPU")
+    add("--json", type=Path, metavar="FILE", help="also write every measurement here")
+    arguments = parser.parse_args()
+
+    device = arguments.device
+    available = [name for name, peer in PEERS.items() if device in peer.devices]
+    if arguments.peers is None:
+        arguments.peers = available
+    if arguments.repeats is None:
+        arguments.repeats = REPEATS[device]
+    if not set(arguments.peers) <= set(available):
+        parser.error(f"the peers on {device} are {', '.join(available)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if arguments.teams and device != "cuda":
+        parser.error("--teams needs --device cuda")
+    if not (arguments.mbopt.is_file() and os.access(arguments.mbopt, os.X_OK)):
+        parser.error(f"{arguments.mbopt} is not a program")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"there is no folder {arguments.json.parent}")
+
+    suite = {workload.name: workload for workload in SUITES[arguments.suite or device]}
+    chosen = set()
+    for pattern in arguments.only:
+        if not (matches := fnmatch.filter(suite, pattern)):
+            parser.error(f"no workload matches {pattern}; there are {', '.join(suite)}")
+        chosen.update(matches)
+    return arguments, [workload for name, workload in suite.items() if name in chosen]
+
+
+def announce(text: str) -> None:
+    print(f"[{time.monotonic() - STARTED:4.0f} s] {text}", file=sys.stderr, flush=True)
+
+
+def add_mbopt(comparison: Comparison, mbopt: Mbopt, repeats: int, teams: bool) -> None:
+    workload = comparison.workload
+    ours = mbopt.time(workload, workload.steps, repeats)
+    comparison.ours[MBOPT] = comparison.references[workload.steps] = ours
+    if mbopt.device == "cpu":
+        comparison.peak_bytes = mbopt.peak_bytes(workload)
+    else:
+        for title, flags in (ENGINES | TEAMS if teams else ENGINES).items():
+            comparison.ours[title] = mbopt.time(workload, workload.steps, flags=flags)
+    for peer in comparison.peers.values():
+        if isinstance(peer, Timing) and peer.steps not in comparison.references:
+            comparison.references[peer.steps] = mbopt.time(workload, peer.steps)
+
+
+def compare(
+    arguments: argparse.Namespace, workloads: Sequence[Workload], folder: Path
+) -> list[Comparison]:
+    announce("generating data")
+    for shape in {workload.shape for workload in workloads}:
+        problem.generate(folder, shape)
+
+    comparisons = [Comparison(workload) for workload in workloads]
+    for name in arguments.peers:
+        announce(PEERS[name].title)
+        outcomes = time_peer(name, workloads, folder, arguments.device, arguments.repeats)
+        for comparison, outcome in zip(comparisons, outcomes, strict=True):
+            comparison.peers[PEERS[name].title] = outcome
+
+    mbopt = Mbopt(arguments.mbopt.resolve(), arguments.device, folder)
+    for comparison in comparisons:
+        announce(f"mbopt on {comparison.workload.name}")
+        add_mbopt(comparison, mbopt, arguments.repeats, arguments.teams)
+    return comparisons
+
+
+def main() -> int:
+    arguments, workloads = parse_arguments()
+    hardware = machine.measure(arguments.device)
+    with tempfile.TemporaryDirectory(prefix="mbopt-bench-") as folder:
+        comparisons = compare(arguments, workloads, Path(folder))
+    print(report.as_markdown(comparisons, hardware))
+    if arguments.json:
+        arguments.json.write_text(json.dumps(report.as_json(comparisons, hardware), indent=2))
+    return 0 if all(comparison.sound for comparison in comparisons) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

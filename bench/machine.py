@@ -1,0 +1,62 @@
+"""Names the hardware and measures its memory bandwidth. Run as a script, it prints both as JSON."""
+
+import json
+import os
+import platform
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from child import run_child
+from time_peer import median_seconds
+
+BUFFER_BYTES = 1 << 30  # far beyond any cache
+REPEATS = 7
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    bytes_per_second: float | None
+    method: str  # how the bandwidth was measured, or why it was not
+
+
+def measure_cpu() -> Machine:
+    cores = len(os.sched_getaffinity(0))
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    parts = np.array_split(np.ones(BUFFER_BYTES // 4, dtype=np.int32), cores)
+    with ThreadPoolExecutor(cores) as pool:
+        seconds = median_seconds(lambda: list(pool.map(np.max, parts)), REPEATS)
+    name = f"{model[1] if model else platform.machine()}, {cores} cores"
+    return Machine(name, BUFFER_BYTES / seconds, "reading on every core")
+
+
+def measure_cuda() -> Machine:
+    import torch
+
+    source = torch.rand(BUFFER_BYTES // 4, device="cuda")
+    target = torch.empty_like(source)
+    copies = 20  # enough to hide the wait at the end
+
+    def copy() -> None:
+        for _ in range(copies):
+            target.copy_(source)
+        torch.cuda.synchronize()
+
+    rate = 2 * BUFFER_BYTES * copies / median_seconds(copy, REPEATS)
+    return Machine(torch.cuda.get_device_name(), rate, "a copy, counting bytes read and written")
+
+
+def measure(device: str) -> Machine:
+    ended = run_child([sys.executable, __file__, device], timeout=120)
+    if ended.status != 0:
+        return Machine(device, None, ended.reason)
+    return Machine(**json.loads(ended.output))
+
+
+if __name__ == "__main__":
+    print(json.dumps(asdict(measure_cuda() if sys.argv[1] == "cuda" else measure_cpu())))

@@ -1,0 +1,151 @@
+"""Lays the results out as Markdown and as JSON."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from machine import Machine
+from results import MBOPT, TOLERANCE, Comparison, Failure, Outcome, Timing
+from workloads import Workload
+
+Row = dict[str, str]
+
+
+def table(rows: Sequence[Row]) -> str:
+    widths = {title: max(len(title), 3, *(len(row[title]) for row in rows)) for title in rows[0]}
+
+    def line(row: Row) -> str:
+        first, *others = widths
+        cells = [row[first].ljust(widths[first]), *(row[t].rjust(widths[t]) for t in others)]
+        return f"| {' | '.join(cells)} |"
+
+    rule = {title: "-" * (width - 1) + ":" for title, width in widths.items()}
+    rule[next(iter(rule))] = "---"
+    return "\n".join(map(line, [{title: title for title in widths}, rule, *rows]))
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
+
+
+def in_unit(workload: Workload, epoch_seconds: float, machine: Machine) -> str:
+    if workload.unit == "ms per epoch":
+        return number(1e3 * epoch_seconds)
+    if workload.unit == "us per step":
+        return number(1e6 * epoch_seconds * workload.batch / workload.shape.rows)
+    rate = workload.shape.bytes / epoch_seconds
+    share = f" ({rate / machine.bytes_per_second:.0%})" if machine.bytes_per_second else ""
+    return number(rate / 1e9) + share
+
+
+def speed_cell(comparison: Comparison, outcome: Outcome, machine: Machine) -> str:
+    if isinstance(outcome, Failure):
+        return "-" if outcome.refused else "failed"
+    speed = in_unit(comparison.workload, outcome.epoch_seconds, machine)
+    return speed if comparison.agrees(outcome) else f"{speed} (mismatch)"
+
+
+def speed_row(comparison: Comparison, machine: Machine) -> Row:
+    workload, bandwidth = comparison.workload, machine.bytes_per_second
+    row: Row = {workload.unit: workload.name}
+    for side, outcome in comparison.outcomes.items():
+        row[side] = speed_cell(comparison, outcome, machine)
+    row["speed-up"] = f"{comparison.speed_up:.2f}x" if comparison.speed_up else "-"
+    row["floor"] = (
+        in_unit(workload, workload.shape.bytes / bandwidth, machine) if bandwidth else "-"
+    )
+    return row
+
+
+def check_row(comparison: Comparison, with_memory: bool) -> Row:
+    ours, peak = comparison.ours[MBOPT], comparison.peak_bytes
+    timings = [outcome for outcome in comparison.outcomes.values() if isinstance(outcome, Timing)]
+    deviations = [value for value in map(comparison.deviation, timings) if value is not None]
+    row = {
+        "checks": comparison.workload.name,
+        "mbopt ran on": ours.detail if isinstance(ours, Timing) else "-",
+        "objective": f"{ours.objective:.5f}" if isinstance(ours, Timing) else "-",
+        "largest deviation": f"{max(deviations):.2%}" if len(deviations) > 1 else "-",
+    }
+    if with_memory:
+        over = " (over)" if peak and peak > comparison.memory_limit else ""
+        row["peak MB"] = f"{peak / 1e6:.0f}{over}" if peak else "-"
+        row["limit MB"] = f"{comparison.memory_limit / 1e6:.0f}"
+    return row
+
+
+def problems(comparison: Comparison) -> list[str]:
+    """Why each cell that has no usable figure lacks one."""
+    found = []
+    for side, outcome in comparison.outcomes.items():
+        if isinstance(outcome, Failure):
+            if side in comparison.ours or not outcome.refused:
+                found.append(f"{side}: {outcome.reason}")
+        elif not comparison.agrees(outcome):
+            reference = comparison.references[outcome.steps]
+            ours = reference.objective if isinstance(reference, Timing) else "no result"
+            found.append(
+                f"{side}: objective {outcome.objective} after {outcome.steps} steps, "
+                f"where mbopt has {ours}"
+            )
+    return found
+
+
+def notes(comparisons: Sequence[Comparison]) -> str:
+    affected: dict[str, list[str]] = {}
+    for comparison in comparisons:
+        for text in problems(comparison):
+            affected.setdefault(text, []).append(comparison.workload.name)
+    return "\n".join(
+        f"- {text} [{'every workload' if len(names) == len(comparisons) else ', '.join(names)}]"
+        for text, names in affected.items()
+    )
+
+
+def heading(comparisons: Sequence[Comparison], machine: Machine) -> str:
+    versions = {
+        side: f"{side} {outcome.detail}"
+        for comparison in comparisons
+        for side, outcome in comparison.peers.items()
+        if isinstance(outcome, Timing)
+    }
+    rate = machine.bytes_per_second
+    bandwidth = f"{number(rate / 1e9)} GB/s" if rate else "not measured"
+    return (
+        f"Hardware: {machine.name}. Bandwidth: {bandwidth} ({machine.method}).\n"
+        f"Peers: {', '.join(versions.values()) or 'none ran'}."
+    )
+
+
+def mean_speed_up(comparisons: Sequence[Comparison]) -> str:
+    ratios = [comparison.speed_up for comparison in comparisons if comparison.speed_up]
+    if not ratios:
+        return ""
+    return (
+        f"Speed-up over the fastest peer, on {len(ratios)} of {len(comparisons)} workloads: "
+        f"geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x."
+    )
+
+
+def as_markdown(comparisons: Sequence[Comparison], machine: Machine) -> str:
+    parts = [heading(comparisons, machine)]
+    for unit in dict.fromkeys(comparison.workload.unit for comparison in comparisons):
+        group = [comparison for comparison in comparisons if comparison.workload.unit == unit]
+        parts += [table([speed_row(member, machine) for member in group]), mean_speed_up(group)]
+    with_memory = any(comparison.peak_bytes for comparison in comparisons)
+    parts += [
+        table([check_row(comparison, with_memory) for comparison in comparisons]),
+        "A deviation is the gap between a side's objective and mbopt's after as many steps, as a\n"
+        f"share of mbopt's descent from zero weights. Over {TOLERANCE:.0%} is a mismatch.",
+        notes(comparisons),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def as_json(comparisons: Sequence[Comparison], machine: Machine) -> dict[str, object]:
+    workloads = {
+        comparison.workload.name: asdict(comparison)
+        | {"speed_up": comparison.speed_up, "sound": comparison.sound}
+        for comparison in comparisons
+    }
+    return {"machine": asdict(machine), "workloads": workloads}
