@@ -1,0 +1,145 @@
+#include "arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+
+typedef struct {
+    const command_syntax *syntax;
+    command_arguments arguments;
+} parse_state;
+
+/* A one-letter option, such as C, is a short flag. */
+static int option_key(size_t index)
+{
+    const char *name = mbopt_option_at(index)->name;
+    return name[1] ? KEY_FIRST_TRAINING_OPTION + (int)index : name[0];
+}
+
+static const mbopt_option_info *option_with_key(int key)
+{
+    for (size_t i = 0; mbopt_option_at(i); i++)
+        if (option_key(i) == key)
+            return mbopt_option_at(i);
+    return NULL;
+}
+
+/* The command's own flags, then the library's options under their headings. */
+static struct argp_option *list_flags(const command_syntax *syntax)
+{
+    size_t own = 0, options = 0;
+    while (syntax->flags[own].key)
+        own++;
+    while (syntax->takes_training_options && mbopt_option_at(options))
+        options++;
+    struct argp_option *flags = calloc(own + 2 * options + 2, sizeof *flags);
+    if (!flags)
+        return NULL;
+    memcpy(flags, syntax->flags, own * sizeof *flags);
+    struct argp_option *next = flags + own;
+    *next++ = (struct argp_option)SHORT_HELP_FLAG;
+    for (size_t i = 0; i < options; i++) {
+        const mbopt_option_info *info = mbopt_option_at(i);
+        if (i == 0 || strcmp(info->group, mbopt_option_at(i - 1)->group) != 0)
+            *next++ = (struct argp_option){.doc = info->group};
+        *next++ = (struct argp_option){.name = info->name[1] ? info->name : NULL,
+                                       .key = option_key(i),
+                                       .arg = info->argument,
+                                       .doc = info->help};
+    }
+    return flags;
+}
+
+/* Adds an option's words to its help. argp frees the result unless it is `help` itself. */
+static char *add_choices(int key, const char *help, void *input)
+{
+    (void)input;
+    const mbopt_option_info *info = option_with_key(key);
+    char *text;
+    size_t length;
+    FILE *stream = info && info->choices ? open_memstream(&text, &length) : NULL;
+    if (!stream)
+        return (char *)help;
+    fprintf(stream, "%s: %s (default)", help, info->choices[0]);
+    for (const char *const *word = info->choices + 1; *word; word++)
+        fprintf(stream, ", %s", *word);
+    fclose(stream);
+    return text;
+}
+
+/* The first operand that the command takes and does not have yet, or NULL. */
+static const char **next_operand(parse_state *parse)
+{
+    if (parse->syntax->takes_model && !parse->arguments.model)
+        return &parse->arguments.model;
+    return parse->syntax->takes_data && !parse->arguments.data ? &parse->arguments.data : NULL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type */
+static error_t parse_argument(int key, char *value, struct argp_state *state)
+{
+    parse_state *parse = state->input;
+    command_arguments *arguments = &parse->arguments;
+    const char **operand = next_operand(parse);
+    const mbopt_option_info *option = option_with_key(key);
+    switch (key) {
+    case 'h':
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        break;
+    case 'o':
+        arguments->output = value;
+        break;
+    case 'q':
+        arguments->quiet = true;
+        break;
+    case KEY_LABELS:
+        arguments->labels = value;
+        break;
+    case KEY_HISTORY:
+        arguments->history = value;
+        break;
+    case KEY_PROBABILITIES:
+        arguments->probabilities = true;
+        break;
+    case KEY_JSON:
+        arguments->json = true;
+        break;
+    case ARGP_KEY_ARG:
+        if (operand)
+            *operand = value;
+        else
+            argp_error(state, "'%s' is one argument too many", value);
+        break;
+    case ARGP_KEY_END:
+        if (operand)
+            argp_error(state, "%s is missing", operand == &arguments->model ? "MODEL" : "DATA");
+        if (mbopt_options_check(&arguments->options) != MBOPT_OK)
+            argp_error(state, "%s", mbopt_last_error());
+        break;
+    default:
+        if (!option)
+            return ARGP_ERR_UNKNOWN;
+        if (mbopt_options_set(&arguments->options, option->name, value) != MBOPT_OK)
+            argp_error(state, "%s", mbopt_last_error());
+    }
+    return 0;
+}
+
+command_arguments arguments_parse(const command_syntax *syntax, int argc, char **argv)
+{
+    parse_state parse = {syntax, {.options = MBOPT_OPTIONS_INIT}};
+    struct argp_option *flags = list_flags(syntax);
+    const char *data_operand = syntax->takes_data ? "DATA" : NULL;
+    const struct argp parser = {.options = flags,
+                                .parser = parse_argument,
+                                .args_doc = syntax->takes_model ? "MODEL DATA" : data_operand,
+                                .doc = syntax->about,
+                                .help_filter = add_choices};
+    if (!flags || argp_parse(&parser, argc, argv, 0, NULL, &parse) != 0)
+        exit(report_failure(EXIT_FAILURE, "no memory to read the arguments"));
+    free(flags);
+    report_set_quiet(parse.arguments.quiet);
+    return parse.arguments;
+}

@@ -1,0 +1,8 @@
+#include "float_text.h"
+
+#include <charconv>
+
+char *float_text(float value, char text[FLOAT_TEXT_BYTES])
+{
+    return std::to_chars(text, text + FLOAT_TEXT_BYTES - 1, value).ptr;
+}

@@ -1,0 +1,57 @@
+#include "interrupt.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <unistd.h>
+
+#include "report.h"
+
+/* Atomic, because the handler may run on any of the library's threads. */
+static _Atomic enum { END_AT_ONCE, DEFER, HOLD } mode;
+static _Atomic int pending;
+static const char *_Atomic temporary;
+
+static void on_signal(int number)
+{
+    if (mode == HOLD || (mode == DEFER && !pending)) {
+        pending = number;
+        return;
+    }
+    const char *path = temporary;
+    if (path)
+        unlink(path);
+    _exit(EXIT_SIGNAL + number);
+}
+
+void interrupt_install(void)
+{
+    /* Without SA_RESTART, so that a signal also ends a write to a pipe that nobody reads. */
+    const struct sigaction action = {.sa_handler = on_signal};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as nohup leaves it */
+        sigaction(SIGHUP, &action, NULL);
+    /* These become failed writes, which are reported and cleaned up after. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void interrupt_defer(void)
+{
+    mode = DEFER;
+}
+
+void interrupt_hold(void)
+{
+    mode = HOLD;
+}
+
+int interrupt_pending(void)
+{
+    return pending;
+}
+
+void interrupt_set_temporary(const char *path)
+{
+    temporary = path;
+}

@@ -1,0 +1,14 @@
+/* What --json prints, which is valid whatever the values hold. */
+#pragma once
+
+#include <jansson.h>
+
+/* null for NaN and infinities. */
+json_t *json_number_or_null(double value);
+
+/* null for NULL. In text that is not UTF-8, bytes outside ASCII become '?'. */
+json_t *json_text_or_null(const char *text);
+
+/* Prints `object` on one line and releases it. NULL means that memory ran out while it was built.
+ * Returns the exit status. */
+int json_print(json_t *object);

@@ -1,0 +1,127 @@
+/* mbopt predict */
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "float_text.h"
+#include "output.h"
+#include "report.h"
+
+enum { SLAB_VALUES = 1 << 16, CLASSES_NAMED = 30, STREAM_BUFFER_BYTES = 1 << 16 };
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", 0, "Write here instead of to standard output", 0},
+    {"probabilities", KEY_PROBABILITIES, NULL, 0,
+     "Write each class's probability, in sorted class order (logistic models)", 0},
+    LABELS_FLAG,
+    QUIET_FLAG,
+    {0},
+};
+
+static const command_syntax syntax = {
+    .flags = flags,
+    .takes_model = true,
+    .takes_data = true,
+    .about = "Writes one line per row: its class, spelt as in the training file, or its value.\v"
+             "Examples:\n"
+             "  mbopt predict a9a.model a9a.t.xz | head\n"
+             "  mbopt predict fashion.model images.gz --probabilities -o chances.txt",
+};
+
+typedef struct {
+    command_arguments arguments;
+    mbopt_model *model;
+    mbopt_data *data;
+    FILE *stream;
+    int width; /* values in a line */
+} prediction;
+
+static void remark_on_order(const mbopt_model *model)
+{
+    const int classes = mbopt_model_classes(model);
+    char names[1024] = "";
+    for (int k = 0, length = 0; k < classes && k < CLASSES_NAMED; k++)
+        length += snprintf(names + length, sizeof names - length, " %.32s",
+                           mbopt_model_class_name(model, k));
+    report_remark("the columns are the classes in sorted order:%s%s", names,
+                  classes > CLASSES_NAMED ? " ..." : "");
+}
+
+static mbopt_status write_classes(const prediction *job, int64_t first, int64_t count, int *classes)
+{
+    const mbopt_status status = mbopt_predict_classes(job->model, job->data, first, count, classes);
+    for (int64_t i = 0; status == MBOPT_OK && i < count; i++) {
+        fputs_unlocked(mbopt_model_class_name(job->model, classes[i]), job->stream);
+        putc_unlocked('\n', job->stream);
+    }
+    return status;
+}
+
+static mbopt_status write_numbers(const prediction *job, int64_t first, int64_t count,
+                                  float *values)
+{
+    const mbopt_status status =
+        job->arguments.probabilities
+            ? mbopt_predict_probabilities(job->model, job->data, first, count, values)
+            : mbopt_predict_scores(job->model, job->data, first, count, values);
+    if (status != MBOPT_OK)
+        return status;
+    if (job->arguments.probabilities && first == 0)
+        remark_on_order(job->model);
+    for (int64_t i = 0; i < count; i++) {
+        for (int k = 0; k < job->width; k++) {
+            char text[FLOAT_TEXT_BYTES], *end = float_text(*values++, text);
+            *end++ = k + 1 < job->width ? ' ' : '\n';
+            fwrite_unlocked(text, 1, end - text, job->stream);
+        }
+    }
+    return MBOPT_OK;
+}
+
+static int write_rows(prediction *job, output_file *output)
+{
+    static char buffer[STREAM_BUFFER_BYTES];
+    job->stream = job->arguments.output ? output->file.stream : stdout;
+    setvbuf(job->stream, buffer, _IOFBF, sizeof buffer);
+
+    const int classes = mbopt_model_classes(job->model);
+    const bool writes_classes = classes && !job->arguments.probabilities;
+    job->width = classes && job->arguments.probabilities ? classes : 1;
+    const int64_t rows = mbopt_data_rows(job->data), slab_rows = SLAB_VALUES / job->width + 1;
+    void *slab = calloc(slab_rows * job->width, writes_classes ? sizeof(int) : sizeof(float));
+    int status = slab ? EXIT_SUCCESS : report_failure(EXIT_FAILURE, "no memory for predictions");
+    for (int64_t first = 0; first < rows && status == EXIT_SUCCESS; first += slab_rows) {
+        const int64_t count = rows - first < slab_rows ? rows - first : slab_rows;
+        status = report_status(writes_classes ? write_classes(job, first, count, slab)
+                                              : write_numbers(job, first, count, slab));
+        if (!job->arguments.output)
+            flush_stdout();
+        else if (status == EXIT_SUCCESS)
+            status = output_flush(output);
+    }
+    free(slab);
+    return status;
+}
+
+int run_predict(int argc, char **argv)
+{
+    prediction job = {.arguments = arguments_parse(&syntax, argc, argv)};
+    command_arguments *arguments = &job.arguments;
+    if (arguments->output && strcmp(arguments->output, "-") == 0)
+        arguments->output = NULL;
+    output_file output = {0};
+    int status = outputs_check(arguments);
+    if (status == EXIT_SUCCESS)
+        status = report_status(mbopt_model_load(arguments->model, &job.model));
+    if (status == EXIT_SUCCESS)
+        status = report_status(
+            mbopt_data_read(arguments->data, arguments->labels, job.model, &job.data));
+    if (status == EXIT_SUCCESS && arguments->output)
+        status = output_open(&output, arguments->output);
+    if (status == EXIT_SUCCESS)
+        status = write_rows(&job, &output);
+    status = output_close(&output, status);
+    mbopt_data_free(job.data);
+    mbopt_model_free(job.model);
+    return status;
+}

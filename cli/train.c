@@ -1,0 +1,201 @@
+/* mbopt train */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "commands.h"
+#include "interrupt.h"
+#include "json.h"
+#include "output.h"
+#include "progress.h"
+#include "report.h"
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "MODEL", 0, "Save the model as this safetensors file", 0},
+    {"history", KEY_HISTORY, "FILE", 0, "Write the objective by epoch, as CSV", 0},
+    LABELS_FLAG,
+    JSON_FLAG,
+    QUIET_FLAG,
+    {0},
+};
+
+static const command_syntax syntax = {
+    .flags = flags,
+    .takes_data = true,
+    .takes_training_options = true,
+    .about = "Fits a linear model to a LIBSVM, .npy or IDX file, plain or compressed.\v"
+             "Examples:\n"
+             "  mbopt train a9a.xz -o a9a.model\n"
+             "  mbopt train images.gz --labels labels.gz -o fashion.model --device cuda\n"
+             "  mbopt train x.npy --labels y.npy --loss squared -o prices.model\n"
+             "  mbopt train a9a.xz --optimizer nesterov --lr 0.05 --batch-size 256 \\\n"
+             "      --epochs 20 --history curve.csv --json",
+};
+
+typedef struct {
+    command_arguments arguments;
+    output_file history;
+    int history_status;
+    mbopt_data *data;
+    mbopt_model *model;
+    double read_seconds;
+} training;
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int read_data(training *run)
+{
+    const double start = seconds_now();
+    const mbopt_status status =
+        mbopt_data_read(run->arguments.data, run->arguments.labels, NULL, &run->data);
+    run->read_seconds = seconds_now() - start;
+    return report_status(status);
+}
+
+static int start_history(training *run)
+{
+    const int status = output_open(&run->history, run->arguments.history);
+    if (status != EXIT_SUCCESS)
+        return status;
+    fputs("epoch,step,objective,seconds\n", run->history.file.stream);
+    return output_flush(&run->history);
+}
+
+static bool on_progress(const mbopt_progress *progress, void *context)
+{
+    training *run = context;
+    interrupt_defer(); /* not sooner: nothing would look at the signal while the data is prepared */
+    if (run->arguments.history && !isnan(progress->objective) &&
+        run->history_status == EXIT_SUCCESS) {
+        if (run->history.file.direct) /* it may be the terminal */
+            progress_clear();
+        fprintf(run->history.file.stream, "%.10g,%" PRId64 ",%.15g,%.6f\n", progress->epochs,
+                progress->steps, progress->objective, progress->seconds);
+        run->history_status = output_flush(&run->history);
+    }
+    if (!run->arguments.quiet)
+        progress_draw(progress);
+    return run->history_status == EXIT_SUCCESS && !interrupt_pending();
+}
+
+static void on_remark(const char *text, void *context)
+{
+    (void)context;
+    report_remark("%s", text);
+}
+
+static int fit(training *run)
+{
+    mbopt_options options = run->arguments.options;
+    options.on_progress = on_progress;
+    options.on_remark = on_remark;
+    options.context = run;
+    options.history = run->arguments.history != NULL;
+    const mbopt_status status = mbopt_train(run->data, &options, &run->model);
+    progress_clear();
+
+    interrupt_hold();
+    const int signal = interrupt_pending();
+    if (signal)
+        return report_failure(EXIT_SIGNAL + signal, "stopped by signal %d (%s); nothing was saved",
+                              signal, strsignal(signal));
+    return run->history_status == EXIT_SUCCESS ? report_status(status) : run->history_status;
+}
+
+static int print_json(const training *run)
+{
+    const mbopt_summary *summary = mbopt_model_summary(run->model);
+    /* clang-format off */
+    return json_print(json_pack(
+        "{sI sI si si ss ss so ss ss so sI sI so sb so sf sf sf so}",
+        "rows", (json_int_t)mbopt_data_rows(run->data),
+        "features", (json_int_t)mbopt_data_features(run->data),
+        "classes", mbopt_model_classes(run->model),
+        "outputs", mbopt_model_outputs(run->model),
+        "device", summary->device,
+        "engine", summary->engine,
+        "detail", json_text_or_null(summary->detail),
+        "optimizer", summary->optimizer,
+        "schedule", summary->schedule,
+        "lr", json_number_or_null(summary->lr),
+        "batch_size", (json_int_t)summary->batch_size,
+        "steps", (json_int_t)summary->steps,
+        "epochs", json_number_or_null(summary->epochs),
+        "converged", summary->converged,
+        "objective", json_number_or_null(summary->objective),
+        "load_seconds", run->read_seconds + summary->prepare_seconds,
+        "prepare_seconds", summary->prepare_seconds,
+        "train_seconds", summary->train_seconds,
+        "model", json_text_or_null(run->arguments.output)));
+    /* clang-format on */
+}
+
+static void print_summary(const training *run)
+{
+    const command_arguments *arguments = &run->arguments;
+    const mbopt_summary *summary = mbopt_model_summary(run->model);
+    const bool stdout_taken =
+        output_is_stdout(arguments->output) || output_is_stdout(arguments->history);
+    FILE *stream = stdout_taken ? stderr : stdout;
+    fprintf(stream, "data       %" PRId64 " x %" PRId64, mbopt_data_rows(run->data),
+            mbopt_data_features(run->data));
+    if (mbopt_model_classes(run->model))
+        fprintf(stream, ", %d classes", mbopt_model_classes(run->model));
+    fprintf(stream, ", loaded in %.3f s\n", run->read_seconds + summary->prepare_seconds);
+    fprintf(stream, "device     %s, %s engine (%s)\n", summary->device, summary->engine,
+            summary->detail);
+    fprintf(stream, "method     %s, batch size %" PRId64 ", rate %.3g, schedule %s\n",
+            summary->optimizer, summary->batch_size, summary->lr, summary->schedule);
+    fprintf(stream, "steps      %" PRId64 " (epoch %.6g), in %.3f s\n", summary->steps,
+            summary->epochs, summary->train_seconds);
+    fprintf(stream, "objective  %.7g%s\n", summary->objective,
+            summary->converged ? ", converged" : "");
+    if (arguments->output)
+        fprintf(stream, "model      %s\n", arguments->output);
+}
+
+static int print_result(const training *run)
+{
+    if (!run->arguments.output)
+        report_remark("no model was saved; add -o MODEL to keep one");
+    if (run->arguments.json)
+        return print_json(run);
+    if (!run->arguments.quiet)
+        print_summary(run);
+    return EXIT_SUCCESS;
+}
+
+/* As in most programs, "-" stands for standard output. */
+static const char *expand_dash(const char *path)
+{
+    return path && strcmp(path, "-") == 0 ? "/dev/stdout" : path;
+}
+
+int run_train(int argc, char **argv)
+{
+    training run = {.arguments = arguments_parse(&syntax, argc, argv)};
+    run.arguments.output = expand_dash(run.arguments.output);
+    run.arguments.history = expand_dash(run.arguments.history);
+    int status = outputs_check(&run.arguments);
+    if (status == EXIT_SUCCESS)
+        status = read_data(&run);
+    if (status == EXIT_SUCCESS && run.arguments.history)
+        status = start_history(&run);
+    if (status == EXIT_SUCCESS)
+        status = fit(&run);
+    if (status == EXIT_SUCCESS && run.arguments.output)
+        status = report_status(mbopt_model_save(run.model, run.arguments.output));
+    status = output_close(&run.history, status);
+    if (status == EXIT_SUCCESS)
+        status = print_result(&run);
+    mbopt_model_free(run.model);
+    mbopt_data_free(run.data);
+    return status;
+}
