@@ -1,0 +1,10 @@
+set(program $<TARGET_FILE:mbopt_program>)
+
+foreach(script usage train outputs predict)
+  mbopt_add_test(cli_${script} host ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${program})
+endforeach()
+
+set(conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance.sh ${program} ${MBOPT_SKIP_STATUS})
+mbopt_add_test(conformance_cpu host ${conformance} cpu simd)
+mbopt_add_test(conformance_fused cuda ${conformance} cuda fused)
+mbopt_add_test(conformance_cublas cuda ${conformance} cuda cublas)

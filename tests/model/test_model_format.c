@@ -213,6 +213,20 @@ static void test_additions_by_later_releases_are_skipped(void)
     }
 }
 
+/* Every release must open this file. It came from the conformance data: mbopt train three.svm
+ * --optimizer adam --lr 0.05 --batch-size 7 --epochs 4 --sampling cyclic --scale standard */
+static void test_a_format_1_model_still_loads(void)
+{
+    mbopt_model *model;
+    ASSERT_OK(mbopt_model_load(TEST_FIXTURES "/models/format-1.safetensors", &model));
+    CU_ASSERT(model->features == 6 && model->outputs == 3 && model->index_base == 1);
+    CU_ASSERT(model->rows == 37 && model->steps == 24 && model->velocity && model->squares);
+    CU_ASSERT(model->options.optimizer == MBOPT_OPTIMIZER_ADAM && model->options.lr == 0.05);
+    CU_ASSERT(model->options.scale == MBOPT_SCALE_STANDARD && model->options.batch_size == 7);
+    CU_ASSERT_STRING_EQUAL(mbopt_model_class_name(model, 2), "3");
+    mbopt_model_free(model);
+}
+
 int main(void)
 {
     CU_TestInfo tests[] = {TEST(test_random_models_come_back_bit_for_bit),
@@ -223,6 +237,7 @@ int main(void)
                            TEST(test_other_files_are_named_for_what_they_are),
                            TEST(test_a_good_checksum_does_not_vouch_for_the_contents),
                            TEST(test_additions_by_later_releases_are_skipped),
+                           TEST(test_a_format_1_model_still_loads),
                            CU_TEST_INFO_NULL};
     return run_suite("model format", tests);
 }
