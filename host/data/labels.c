@@ -9,8 +9,7 @@
 #include "core/number.h"
 #include "data/printable.h"
 
-/* The table is at most half full. It never grows: pages that few labels leave untouched are free.
- */
+/* The table is at most half full. It never grows, since its untouched pages cost nothing. */
 enum { SLOT_BITS = 17, SLOT_COUNT = 1 << SLOT_BITS, FIRST_CAPACITY = 1024 };
 _Static_assert(SLOT_COUNT >= 2 * (MBOPT_MAX_CLASSES + 1), "the hash table is too small");
 

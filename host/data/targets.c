@@ -175,8 +175,7 @@ static mbopt_status fill_classes(const mbopt_labels *labels, const mbopt_classes
     int *class_from_1 = calloc(labels->distinct_count, sizeof *class_from_1);
     if (!class_from_1)
         return no_memory(labels);
-    /* With no more classes than the limit, labels that overflowed are sure to have an unseen one.
-     */
+    /* Within the limit on classes, labels that overflowed are sure to have an unseen one. */
     for (int k = 0; k < classes->count && k < MBOPT_MAX_CLASSES; k++) {
         const int id = mbopt_labels_find(labels, classes->names[k]);
         if (id >= 0)

@@ -149,13 +149,13 @@ mbopt_status mbopt_dense_builder_add(mbopt_dense_builder *builder, const mbopt_s
     if (status != MBOPT_OK)
         return status;
 
-    const bool is_packed = !builder->is_fixed && kept.count * ENTRY_FLOATS + LEAST_FLOATS_SAVED <=
-                                                     width_of(builder->indices);
+    const bool is_packed =
+        kept.count * ENTRY_FLOATS + LEAST_FLOATS_SAVED <= width_of(builder->indices);
     const mbopt_row_run run = {builder->indices, 1, is_packed ? (int32_t)kept.count : DENSE};
     if (!reserve(builder, stored_row_floats(&run)) || !append_run(builder, run))
         return no_memory(builder);
     float *place = builder->values + builder->used;
-    if (is_packed)
+    if (run.packed_entries > 0)
         memcpy(place, kept.entries, kept.count * sizeof *kept.entries);
     else
         scatter(kept.entries, kept.count, builder->indices.first, place);

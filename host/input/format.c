@@ -55,7 +55,7 @@ static const char *why_not_libsvm(mbopt_stream *stream)
     const size_t held = mbopt_stream_peek(stream, HEAD_BYTES);
     const size_t length = held < HEAD_BYTES ? held : HEAD_BYTES;
     if (memchr(stream->next, 0, length))
-        return "it is binary, in an unknown format; " FORMATS_READ;
+        return "it has NUL bytes, so it is damaged text or an unknown binary format; " FORMATS_READ;
     const size_t mark = mbopt_byte_order_mark_bytes(stream->next);
     if (is_table(stream->next + mark, length - mark))
         return "it looks like CSV or another table; " FORMATS_READ;

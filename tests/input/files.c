@@ -1,0 +1,121 @@
+#include "files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+FILE *create_file(const char *path)
+{
+    remove(path); /* some file systems flush a file that is truncated and written again */
+    FILE *file = fopen(path, "wb");
+    CU_ASSERT_PTR_NOT_NULL_FATAL(file);
+    return file;
+}
+
+const char *write_bytes(const char *path, const void *bytes, size_t size)
+{
+    FILE *file = create_file(path);
+    fwrite(bytes, 1, size, file);
+    fclose(file);
+    return path;
+}
+
+const char *write_text(const char *path, const char *text)
+{
+    return write_bytes(path, text, strlen(text));
+}
+
+size_t load_bytes(const char *path, void *bytes, size_t capacity)
+{
+    FILE *file = fopen(path, "rb");
+    CU_ASSERT_PTR_NOT_NULL_FATAL(file);
+    const size_t size = fread(bytes, 1, capacity, file);
+    fclose(file);
+    CU_ASSERT_FATAL(size < capacity);
+    return size;
+}
+
+FILE *create_npy(const char *path, int version, const char *dictionary)
+{
+    FILE *file = create_file(path);
+    fprintf(file, "\x93NUMPY%c%c", version, 0);
+    const size_t length = strlen(dictionary) + 1;
+    for (int byte = 0; byte < (version == 1 ? 2 : 4); byte++)
+        fputc((int)(length >> 8 * byte & 255), file);
+    fprintf(file, "%s\n", dictionary);
+    return file;
+}
+
+const char *write_npy(const char *path, const char *dtype, bool is_fortran, const char *shape,
+                      const void *bytes, size_t size)
+{
+    char dictionary[256];
+    snprintf(dictionary, sizeof dictionary, "{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }",
+             dtype, is_fortran ? "True" : "False", shape);
+    FILE *file = create_npy(path, 1, dictionary);
+    fwrite(bytes, 1, size, file);
+    fclose(file);
+    return path;
+}
+
+mbopt_data *read_data(const char *path, const char *labels_path, const mbopt_model *model)
+{
+    mbopt_data *data;
+    ASSERT_OK(mbopt_data_read(path, labels_path, model, &data));
+    return data;
+}
+
+mbopt_status try_read(const char *path, const char *labels_path)
+{
+    mbopt_data *data;
+    const mbopt_status status = mbopt_data_read(path, labels_path, NULL, &data);
+    CU_ASSERT((status == MBOPT_OK) == (data != NULL));
+    mbopt_data_free(data);
+    return status;
+}
+
+bool has_rows(const mbopt_data *data, int64_t rows, int64_t features, const float *values)
+{
+    bool same = mbopt_data_rows(data) == rows && mbopt_data_features(data) == features;
+    for (int64_t i = 0; same && i < rows * features; i++)
+        same = mbopt_row_value(&data->rows, i / features, i % features) == values[i];
+    if (!same)
+        printf("\n%s has other rows\n", data->name);
+    return same;
+}
+
+static bool has_targets(const mbopt_data *data, const mbopt_classes *classes, const float *expected)
+{
+    float *targets = malloc(data->rows.count * sizeof *targets);
+    bool same = targets && mbopt_targets_fill(data, classes, targets) == MBOPT_OK;
+    for (int64_t i = 0; same && i < data->rows.count; i++)
+        same = targets[i] == expected[i];
+    if (!same)
+        printf("\n%s has other targets\n", data->name);
+    free(targets);
+    return same;
+}
+
+bool has_classes(const mbopt_data *data, const char *names, const float *targets)
+{
+    mbopt_classes classes;
+    ASSERT_OK(mbopt_classes_find(data, &(mbopt_options){0}, &classes));
+    char joined[512] = "";
+    for (int k = 0; k < classes.count; k++)
+        snprintf(joined + strlen(joined), sizeof joined - strlen(joined), "%s%s", k ? " " : "",
+                 classes.names[k]);
+    if (strcmp(joined, names) != 0)
+        printf("\n%s has the classes %s\n", data->name, joined);
+    const bool same = strcmp(joined, names) == 0 && has_targets(data, &classes, targets);
+    mbopt_classes_free(&classes);
+    return same;
+}
+
+bool has_values(const mbopt_data *data, const float *values)
+{
+    return has_targets(data, &(mbopt_classes){0}, values);
+}
+
+int random_below(uint64_t *state, int count)
+{
+    return (int)(random_unit(state) * count);
+}

@@ -1,0 +1,190 @@
+/* The files in fixtures/inputs. All derive from one table, and each shows one pitfall. */
+#include <string.h>
+
+#include "files.h"
+#include "model/model.h"
+
+enum { ROWS = 24, FEATURES = 4 };
+
+static const float table[ROWS][FEATURES] = {
+    {1.875, 1.125, 2.125, 1.5},
+    {1, -1.875, 2.5, 0},
+    {1, 2.375, 2.375, 0},
+    {-0.625, 1.125, 2.125, 1.625},
+    {-0.25, -1.875, -0.375, 1.875},
+    {0, 1.5, -2, -1.75},
+    {-0.25, -2.375, -2.5, -2.125},
+    {0.1875, -1.5625, 2.1875, 0.25},
+    {0.75, -1.625, 0, -2.5},
+    {1.875, 1.5, -1.5, 0.5},
+    {-2.375, 0.625, 2.25, -1.75},
+    {-2.5, 0.125, 0.5, 0},
+    {2.125, 2, 0, 2.5},
+    {-0.625, -1.25, 1.875, 0.5},
+    {-0.5, 0.625, 2.25, 1.625},
+    {0, 1.875, 2.375, -0.375},
+    {-0.875, -2, 1, -2.25},
+    {1.625, -1.5, -2.375, 0.25},
+    {-1.5, -2, 0.375, -1.5},
+    {1.25, 0.75, -2.375, 2},
+    {2.125, 1.125, -1.875, 1.5},
+    {-2.5, -1.375, -1, 0.125},
+    {0, -0.5, 0.875, -1},
+    {0.5, 0, -1.5, -2.25},
+};
+static const float is_positive[ROWS] = {1, 1, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0,
+                                        1, 1, 1, 1, 1, 1, 1, 0, 1, 0, 0, 0};
+
+static float cell(int i)
+{
+    return table[i / FEATURES][i % FEATURES];
+}
+
+/* The table, with zeros outside the columns from `first` up to `end`. */
+static bool has_columns(const mbopt_data *data, int first, int end)
+{
+    float expected[ROWS * FEATURES];
+    for (int i = 0; i < ROWS * FEATURES; i++)
+        expected[i] = i % FEATURES >= first && i % FEATURES < end ? cell(i) : 0;
+    return has_rows(data, ROWS, FEATURES, expected);
+}
+
+static void test_every_way_of_saving_the_table_gives_the_table(void)
+{
+    static const struct {
+        const char *path, *classes, *labels;
+    } cases[] = {{SAMPLE("clean.svm"), "-1 1", NULL},
+                 {SAMPLE("crlf.svm"), "-1 1", NULL},
+                 {SAMPLE("no-final-newline.svm"), "-1 1", NULL},
+                 {SAMPLE("blank-lines.svm"), "-1 1", NULL},
+                 {SAMPLE("comments.svm"), "-1 1", NULL},
+                 {SAMPLE("unsorted.svm"), "-1 1", NULL},
+                 {SAMPLE("explicit-zeros.svm"), "-1 1", NULL},
+                 {SAMPLE("label-spellings.svm"), "-1.000000 1", NULL},
+                 {SAMPLE("labels-0-1.svm"), "0 1", NULL},
+                 {SAMPLE("labels-2-4.svm"), "2 4", NULL},
+                 {SAMPLE("zero-based.svm"), "-1 1", NULL},
+                 {SAMPLE("clean.svm.gz"), "-1 1", NULL},
+                 {SAMPLE("clean.svm.bz2"), "-1 1", NULL},
+                 {SAMPLE("clean.svm.xz"), "-1 1", NULL},
+                 {SAMPLE("clean.svm.zst"), "-1 1", NULL},
+                 {SAMPLE("clean-x.npy"), "-1 1", SAMPLE("clean-y.npy")},
+                 {SAMPLE("float64-x.npy"), "-1 1", SAMPLE("clean-y.npy")},
+                 {SAMPLE("fortran-x.npy"), "-1 1", SAMPLE("clean-y.npy")},
+                 {SAMPLE("clean-x.npy"), "0 1", SAMPLE("tiny-labels-idx1-ubyte")}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        mbopt_data *data = read_data(cases[i].path, cases[i].labels, NULL);
+        CU_ASSERT(has_columns(data, 0, FEATURES));
+        CU_ASSERT(has_classes(data, cases[i].classes, is_positive));
+        CU_ASSERT_EQUAL(data->index_base, strstr(cases[i].path, "zero-based.svm") ? 0 : 1);
+        mbopt_data_free(data);
+    }
+}
+
+static void test_images_stay_unsigned_bytes(void)
+{
+    float expected[ROWS * FEATURES];
+    for (int i = 0; i < ROWS * FEATURES; i++)
+        expected[i] = 16 * cell(i) + 128;
+    mbopt_data *data =
+        read_data(SAMPLE("tiny-images-idx3-ubyte"), SAMPLE("tiny-labels-idx1-ubyte"), NULL);
+    CU_ASSERT_EQUAL(data->rows.element, MBOPT_UINT8);
+    CU_ASSERT(has_rows(data, ROWS, FEATURES, expected));
+    CU_ASSERT(has_classes(data, "0 1", is_positive));
+    mbopt_data_free(data);
+}
+
+static void test_a_label_alone_is_a_row_of_zeros(void)
+{
+    float expected[(ROWS + 2) * FEATURES] = {0}; /* lines 8 and 26 */
+    for (int i = 0; i < ROWS * FEATURES; i++)
+        expected[i < 7 * FEATURES ? i : i + FEATURES] = cell(i);
+    mbopt_data *data = read_data(SAMPLE("label-only-rows.svm"), NULL, NULL);
+    CU_ASSERT(has_rows(data, ROWS + 2, FEATURES, expected));
+    mbopt_data_free(data);
+}
+
+static void test_a_constant_column_is_kept(void)
+{
+    float expected[ROWS * 5];
+    for (int i = 0; i < ROWS * 5; i++)
+        expected[i] = i % 5 < FEATURES ? table[i / 5][i % 5] : 0.1f;
+    mbopt_data *data = read_data(SAMPLE("constant-column.svm"), NULL, NULL);
+    CU_ASSERT(has_rows(data, ROWS, 5, expected));
+    mbopt_data_free(data);
+}
+
+static void test_an_index_means_what_it_meant_in_training(void)
+{
+    static const struct {
+        const char *path;
+        int index_base, first, end;
+    } cases[] = {{SAMPLE("predict-more-features.svm"), 1, 0, 4},
+                 {SAMPLE("predict-unseen-index-0.svm"), 1, 0, 4},
+                 {SAMPLE("predict-fewer-features.svm"), 1, 0, 2},
+                 {SAMPLE("predict-no-index-0.svm"), 0, 1, 4}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const mbopt_model model = {.features = FEATURES, .index_base = cases[i].index_base};
+        mbopt_data *data = read_data(cases[i].path, NULL, &model);
+        CU_ASSERT(has_columns(data, cases[i].first, cases[i].end));
+        mbopt_data_free(data);
+    }
+}
+
+static void test_a_bad_file_names_the_place_and_the_cause(void)
+{
+    static const char *const cases[][2] = {
+        {SAMPLE("empty.svm"), "empty.svm has no rows"},
+        {SAMPLE("duplicate-index.svm"), "duplicate-index.svm: line 7: index 2 occurs twice"},
+        {SAMPLE("nan-value.svm"), "nan-value.svm: line 11: '2:nan' has a value that is not finite"},
+        {SAMPLE("inf-value.svm"), "inf-value.svm: line 13: '1:-inf' has a value that is not"},
+        {SAMPLE("no-value.svm"), "no-value.svm: line 9: '3:' has no value"},
+        {SAMPLE("decimal-comma.svm"), "decimal-comma.svm: line 6: '1:0,5' has a comma"},
+        {SAMPLE("negative-index.svm"), "negative-index.svm: line 5: '-1:0.5' has a negative index"},
+        {SAMPLE("index-over-32-bits.svm"),
+         "32-bits.svm: line 15: '4294967298:1' has an index over the limit of 2147483647"},
+        {SAMPLE("index-over-64-bits.svm"), "64-bits.svm: line 15: '18446744073709551618:1' has an"},
+        {SAMPLE("nan-x.npy"), "nan-x.npy: row 10, column 3 (counted from 1) is NaN"},
+        {SAMPLE("cut-x.npy"), "cut-x.npy: it is shorter than its header promises"},
+        {SAMPLE("cut-images-idx3-ubyte"), "idx3-ubyte: it is shorter than its header promises"},
+        {SAMPLE("cut.svm.gz"), "cut.svm.gz: line 17: the archive ends early"},
+        {SAMPLE("cut-trailer.svm.gz"), "cut-trailer.svm.gz: line 25: the archive ends early"},
+        {SAMPLE("clean.csv"), "clean.csv: it looks like CSV or another table; mbopt reads LIBSVM"},
+        {SAMPLE("clean.tsv"), "looks like CSV"},
+        {SAMPLE("no-header.csv"), "looks like CSV"},
+        {SAMPLE("semicolon.csv"), "looks like CSV"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        ASSERT_FAILS(try_read(cases[i][0], NULL), MBOPT_ERR_DATA, cases[i][1]);
+}
+
+static void test_too_few_labels_names_both_counts(void)
+{
+    ASSERT_FAILS(try_read(SAMPLE("clean-x.npy"), SAMPLE("short-y.npy")), MBOPT_ERR_DATA,
+                 "clean-x.npy has 24 rows, but");
+    CU_ASSERT_PTR_NOT_NULL(strstr(mbopt_last_error(), "short-y.npy has 23 labels"));
+}
+
+static void test_one_class_is_read_but_cannot_be_classified(void)
+{
+    mbopt_data *data = read_data(SAMPLE("one-class.svm"), NULL, NULL);
+    mbopt_classes classes;
+    ASSERT_FAILS(mbopt_classes_find(data, &(mbopt_options){0}, &classes), MBOPT_ERR_DATA,
+                 "one-class.svm has one class, '1'");
+    mbopt_data_free(data);
+}
+
+int main(void)
+{
+    CU_TestInfo tests[] = {
+        TEST(test_every_way_of_saving_the_table_gives_the_table),
+        TEST(test_images_stay_unsigned_bytes),
+        TEST(test_a_label_alone_is_a_row_of_zeros),
+        TEST(test_a_constant_column_is_kept),
+        TEST(test_an_index_means_what_it_meant_in_training),
+        TEST(test_a_bad_file_names_the_place_and_the_cause),
+        TEST(test_too_few_labels_names_both_counts),
+        TEST(test_one_class_is_read_but_cannot_be_classified),
+        CU_TEST_INFO_NULL,
+    };
+    return run_suite("sample files", tests);
+}
