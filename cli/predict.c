@@ -89,7 +89,9 @@ static int write_rows(prediction *job, output_file *output)
     job->width = classes && job->arguments.probabilities ? classes : 1;
     const int64_t rows = mbopt_data_rows(job->data), slab_rows = SLAB_VALUES / job->width + 1;
     void *slab = calloc(slab_rows * job->width, writes_classes ? sizeof(int) : sizeof(float));
-    int status = slab ? EXIT_SUCCESS : report_failure(EXIT_FAILURE, "no memory for predictions");
+    if (!slab)
+        return report_failure(EXIT_FAILURE, "no memory for predictions");
+    int status = EXIT_SUCCESS;
     for (int64_t first = 0; first < rows && status == EXIT_SUCCESS; first += slab_rows) {
         const int64_t count = rows - first < slab_rows ? rows - first : slab_rows;
         status = report_status(writes_classes ? write_classes(job, first, count, slab)

@@ -21,6 +21,7 @@ static const char *const devices[] = {"auto", "cpu", "cuda", NULL};
 static const char *const engines[] = {"auto", "fused", "cublas", NULL};
 static const char *const teams[] = {"auto", "warp", "block", "cluster", "grid", NULL};
 static const char *const splits[] = {"auto", "rows", "columns", NULL};
+static const char *const instruction_sets[] = {"auto", "baseline", "avx2", "avx512", NULL};
 
 /* Steps are taken in float32. Counts stay exact in a double, and epochs times rows fits 63 bits. */
 typedef const mbopt_option_range range;
@@ -63,8 +64,8 @@ const mbopt_option mbopt_option_table[] = {
     {NUMBER("delta", delta, OBJECTIVE, REAL, "X", positive, 1,
             "Where the Huber loss turns linear")},
     {DERIVED("l2", l2, OBJECTIVE, REAL, "X", non_negative, "1e-4",
-             "Add (X / 2) |W|^2 to the mean loss")},
-    {DERIVED("C", c, OBJECTIVE, REAL, "X", positive, "use --l2",
+             "The penalty: add (X / 2) |W|^2 to the mean loss")},
+    {DERIVED("C", c, OBJECTIVE, REAL, "X", positive, "--l2 applies",
              "The penalty as LIBLINEAR gives it: l2 = 1 / (X * rows)")},
     {CHOICE("scale", scale, OBJECTIVE, scalings, "How columns are scaled for training")},
     {SWITCH("no-intercept", no_intercept, OBJECTIVE, "Fit no intercept")},
@@ -94,7 +95,7 @@ const mbopt_option mbopt_option_table[] = {
             "What the step schedule multiplies the rate by in each period")},
 
     {DERIVED("batch-size", batch_size, BATCHES, INT64, "N|full", batch_rows,
-             "128 for a named optimizer", "Rows per step")},
+             "128 for a named optimizer", "Rows in each step's batch")},
     {CHOICE("sampling", sampling, BATCHES, samplings, "How batches are drawn")},
     {SWITCH("drop-last", drop_last, BATCHES, "Skip the short batch at the end of each epoch")},
     {NUMBER("seed", seed, BATCHES, SEED, "N", any_seed, 0,
@@ -113,6 +114,8 @@ const mbopt_option mbopt_option_table[] = {
     {CHOICE("team", team, HARDWARE, teams, "The threads that share a step in the fused engine"),
      .placement = true},
     {CHOICE("split", split, HARDWARE, splits, "How a cluster or grid team divides a batch"),
+     .placement = true},
+    {CHOICE("simd", simd, HARDWARE, instruction_sets, "The instruction set on the CPU"),
      .placement = true},
     {DERIVED("threads", threads, HARDWARE, INT, "N", thread_count, "as many as pay off",
              "Threads on the CPU"), .placement = true},

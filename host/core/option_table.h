@@ -21,10 +21,10 @@ typedef struct {
 
 typedef struct {
     mbopt_option_info info;
-    mbopt_option_kind kind;
     size_t offset;  /* of its field in mbopt_options */
     double initial; /* a number that starts as MBOPT_AUTO also takes the word "auto" */
     const mbopt_option_range *range;
+    mbopt_option_kind kind;
     bool placement; /* says only where a run takes place, so models leave it out */
 } mbopt_option;
 

@@ -74,7 +74,7 @@ static const char *word_for(const mbopt_option *option, double value)
     return option->range && option->range->takes_full && value == INFINITY ? "full" : NULL;
 }
 
-/* Says what the option takes instead of `text`, which is NULL if no value was given. */
+/* Says what the option takes instead of `text`. */
 static mbopt_status refuse(const mbopt_option *option, const char *text)
 {
     char allowed[256] = "no value";
@@ -87,7 +87,7 @@ static mbopt_status refuse(const mbopt_option *option, const char *text)
     const char *name = option->info.name;
     return mbopt_fail(MBOPT_ERR_USAGE, "%s%s takes %s%s, not '%.200s'", name[1] ? "--" : "-", name,
                       option->range ? option->range->text : allowed,
-                      option->kind == MBOPT_OPTION_DEVICE ? "[:N]" : "", text ? text : "");
+                      option->kind == MBOPT_OPTION_DEVICE ? "[:N]" : "", text);
 }
 
 static bool parse_digits(const char *text, uint64_t *value)
@@ -126,45 +126,50 @@ static bool parse_number(const mbopt_option *option, const char *text, double *v
             *value <= (option->kind == MBOPT_OPTION_INT ? INT_MAX : 0x1p53));
 }
 
-static bool parse_card(const char *text, mbopt_options *options)
+static bool parse_device(const mbopt_option *option, const char *text, double *value, int *card)
 {
     static const char prefix[] = "cuda:";
+    *card = 0;
+    if (strncmp(text, prefix, strlen(prefix)) != 0)
+        return parse_word(option, text, value);
     uint64_t index;
-    if (strncmp(text, prefix, strlen(prefix)) != 0 ||
-        !parse_digits(text + strlen(prefix), &index) || index > INT_MAX)
+    if (!parse_digits(text + strlen(prefix), &index) || index > INT_MAX)
         return false;
-    options->device = MBOPT_DEVICE_CUDA;
-    options->device_index = (int)index;
+    *value = MBOPT_DEVICE_CUDA;
+    *card = (int)index;
     return true;
 }
 
 static bool parse(const mbopt_option *option, const char *text, mbopt_options *options)
 {
-    double value = 1;
-    if (option->kind == MBOPT_OPTION_SWITCH) {
-        if (text && strcmp(text, "false") == 0)
-            value = 0;
-        else if (text && strcmp(text, "true") != 0)
-            return false;
-    } else if (!text) {
-        return false;
-    } else if (option->kind == MBOPT_OPTION_SEED) {
+    double value;
+    bool valid;
+    switch (option->kind) {
+    case MBOPT_OPTION_SEED:
         return parse_digits(text, (uint64_t *)((char *)options + option->offset));
-    } else if (parse_word(option, text, &value)) {
-        if (option->kind == MBOPT_OPTION_DEVICE)
-            options->device_index = 0;
-    } else if (option->kind == MBOPT_OPTION_DEVICE) {
-        return parse_card(text, options);
-    } else if (!option->range || !parse_number(option, text, &value)) {
-        return false;
+    case MBOPT_OPTION_SWITCH:
+        value = strcmp(text, "true") == 0;
+        valid = strcmp(text, word_for(option, value)) == 0;
+        break;
+    case MBOPT_OPTION_CHOICE:
+        valid = parse_word(option, text, &value);
+        break;
+    case MBOPT_OPTION_DEVICE:
+        valid = parse_device(option, text, &value, &options->device_index);
+        break;
+    default:
+        valid = parse_word(option, text, &value) || parse_number(option, text, &value);
     }
-    set_number(option, options, value);
-    return true;
+    if (valid)
+        set_number(option, options, value);
+    return valid;
 }
 
 mbopt_status mbopt_option_parse(const mbopt_option *option, const char *text,
                                 mbopt_options *options)
 {
+    if (!text)
+        text = option->kind == MBOPT_OPTION_SWITCH ? "true" : "";
     return parse(option, text, options) ? MBOPT_OK : refuse(option, text);
 }
 

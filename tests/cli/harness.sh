@@ -3,6 +3,8 @@
 # argument, defines functions named test_*, and calls run_tests.
 set -euo pipefail
 export LC_ALL=C
+# A sanitizer's usual status, 1, would pass for the program's own.
+export ASAN_OPTIONS=exitcode=86:${ASAN_OPTIONS-} UBSAN_OPTIONS=exitcode=86:${UBSAN_OPTIONS-}
 
 program=$(realpath "$1")
 fixtures=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../fixtures")

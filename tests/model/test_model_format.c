@@ -143,7 +143,10 @@ static small_file edited(const char *old, const char *replacement)
 {
     const small_file file = saved(small_model());
     const char *at = strstr(file.bytes + 8, old);
-    CU_ASSERT_PTR_NOT_NULL_FATAL(at);
+    if (!at) {
+        CU_FAIL("the header lacks the text to change");
+        return file;
+    }
     const size_t before = at - file.bytes, removed = strlen(old), added = strlen(replacement);
     small_file result = file;
     result.size += added - removed;
