@@ -4,11 +4,12 @@ find_package(ZLIB REQUIRED)
 # The library's objects, which the tests also link in order to reach its private functions.
 add_library(mbopt_objects OBJECT)
 target_include_directories(mbopt_objects PUBLIC . ../include)
-target_compile_definitions(mbopt_objects PRIVATE MBOPT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(mbopt_objects PRIVATE
+  MBOPT_VERSION="${PROJECT_VERSION}" MBOPT_HAS_CUDA=$<BOOL:${CMAKE_CUDA_COMPILER}>)
 target_link_libraries(mbopt_objects PUBLIC
   OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 
-foreach(part core data input model train cpu)
+foreach(part core data input model train predict cpu)
   add_subdirectory(${part})
 endforeach()
 

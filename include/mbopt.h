@@ -121,6 +121,14 @@ typedef enum mbopt_team {
 /* How the blocks of a cluster or grid team divide a batch. */
 typedef enum mbopt_split { MBOPT_SPLIT_AUTO, MBOPT_SPLIT_ROWS, MBOPT_SPLIT_COLUMNS } mbopt_split;
 
+/* The CPU's instruction set. The baseline is SSE2 on x86-64, and NEON on Arm. */
+typedef enum mbopt_simd {
+    MBOPT_SIMD_AUTO,
+    MBOPT_SIMD_BASELINE,
+    MBOPT_SIMD_AVX2,
+    MBOPT_SIMD_AVX512
+} mbopt_simd;
+
 /* In a numeric option: leave the value to the library. */
 #define MBOPT_AUTO (-1)
 #define MBOPT_FULL_BATCH INT64_MAX
@@ -165,6 +173,7 @@ typedef struct mbopt_options {
     mbopt_engine engine;
     mbopt_team team;
     mbopt_split split;
+    mbopt_simd simd;
     int threads;
 
     /* Both are called on the thread that called mbopt_train(), and either may be NULL.

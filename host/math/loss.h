@@ -98,6 +98,18 @@ MBOPT_INLINE int mbopt_best_output(const float *scores, int64_t step, int output
     return best;
 }
 
+/* Replaces a row's scores by their shares, and returns the total. */
+MBOPT_INLINE float mbopt_softmax_shares(float *scores, int outputs)
+{
+    const float top = scores[mbopt_best_output(scores, 1, outputs)];
+    float total = 0.0f;
+    for (int k = 0; k < outputs; k++) {
+        scores[k] = mbopt_bounded_exp(scores[k] - top);
+        total += scores[k];
+    }
+    return total;
+}
+
 /* The loss of one row, whose scores lie `step` apart. */
 MBOPT_INLINE double mbopt_row_loss(mbopt_loss loss, float delta, const float *scores, int64_t step,
                                    int outputs, float target)

@@ -28,6 +28,15 @@ int run_suite(const char *name, CU_TestInfo *tests)
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+void require_cuda(void)
+{
+    int count;
+    if (mbopt_cuda_device_count(&count) == MBOPT_OK)
+        return;
+    printf("no card to run on: %s\n", mbopt_last_error());
+    exit(getenv("MBOPT_REQUIRE_CUDA") ? EXIT_FAILURE : TEST_SKIP_STATUS);
+}
+
 void check_ok(mbopt_status status, const char *call, const char *file, int line)
 {
     if (status != MBOPT_OK)

@@ -1,0 +1,29 @@
+/* The CPU back end, and the passes over the rows that always run on the host. */
+#pragma once
+
+#include "train/backend.h"
+
+extern const mbopt_backend mbopt_cpu_backend;
+
+/* A rough time for one step, with as many threads as the back end would use. */
+double mbopt_cpu_step_seconds(const mbopt_problem *problem, int64_t batch_size,
+                              const mbopt_options *options);
+
+void mbopt_cpu_describe(mbopt_device_info *info);
+
+typedef struct {
+    float lowest, highest;
+    double mean, variance;
+} mbopt_column;
+
+/* Fills one entry per feature of the unscaled `rows`; the mean and variance only if `moments`. */
+mbopt_status mbopt_cpu_survey(const mbopt_rows *rows, const mbopt_options *options, bool moments,
+                              mbopt_column *columns, bool *all_finite);
+
+/* The mean and the largest |x|^2 among the scaled rows, the intercept's 1 included. */
+mbopt_status mbopt_cpu_squared_norms(const mbopt_problem *problem, const mbopt_options *options,
+                                     double *mean, double *largest);
+
+/* Writes [rows][outputs] scores under `weights`, which are [outputs][features + 1]. */
+mbopt_status mbopt_cpu_scores(const mbopt_problem *problem, const mbopt_options *options,
+                              const float *weights, float *scores);

@@ -1,0 +1,69 @@
+/* The vectorised loops. simd/ is compiled once per instruction set, and each build fills a table.
+ */
+#pragma once
+
+#include "cpu/barrier.h"
+#include "train/backend.h"
+
+enum { MBOPT_MAX_TILE_ROWS = 64 };
+
+/* A problem as the loops see it. A row is `width` floats: its scaled features, a 1 whose weight
+ * is the intercept, and zeros up to a whole number of vectors. */
+typedef struct {
+    mbopt_problem problem;
+    int64_t width;
+    int tile_rows; /* how many rows are worked on together, while they are in the cache */
+
+    /* The last vector of a row holds `bias`, plus what is left of the features. */
+    float *shift, *scale; /* [width] */
+    float *bias;          /* one vector */
+    float *weights;       /* [outputs][width], as are the rule's arrays and each gradient */
+    float *velocity, *squares;
+} mbopt_cpu_model;
+
+/* One thread's own memory. */
+typedef struct {
+    float *tile;   /* [tile_rows][width] */
+    float *scores; /* [outputs][MBOPT_MAX_TILE_ROWS]; the slopes replace them */
+    float *gradient;
+    double *long_sum; /* carries the gradient of a very large batch; else NULL */
+} mbopt_cpu_scratch;
+
+/* The threads that share each step. */
+typedef struct {
+    int size;
+    mbopt_cpu_scratch *scratch; /* one each */
+    mbopt_barrier barrier;
+} mbopt_cpu_team;
+
+/* A float32 sum takes this many rows at most before it moves into `long_sum`. */
+enum { MBOPT_SHORT_SUM_ROWS = 8192 };
+
+/* Running figures for each column, [width] each. The sums are about the column's first value. */
+typedef struct {
+    float *lowest, *highest;
+    double *sum, *sum_of_squares; /* NULL unless they are wanted */
+} mbopt_cpu_columns;
+
+typedef struct {
+    const char *name;
+    int lanes; /* floats in a vector */
+
+    /* One member's share of `count` steps from step `first`. */
+    void (*steps)(const mbopt_cpu_model *model, const mbopt_method *method, mbopt_cpu_team *team,
+                  int member, int64_t first, int64_t count);
+
+    /* These pass over rows first to end - 1. */
+    double (*loss_sum)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
+                       int64_t first, int64_t end);
+    void (*scores)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
+                   int64_t end, float *scores);
+    /* Returns false if a value is not finite. */
+    bool (*columns)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
+                    int64_t end, const mbopt_cpu_columns *columns);
+    void (*squared_norms)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
+                          int64_t first, int64_t end, double *sum, double *largest);
+} mbopt_cpu_kernels;
+
+/* The table for an instruction set, or NULL if this processor lacks it. */
+const mbopt_cpu_kernels *mbopt_cpu_kernels_for(mbopt_simd simd);

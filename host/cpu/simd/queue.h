@@ -1,0 +1,98 @@
+/* One thread's rows for the coming steps, drawn early and in bulk so that they can be prefetched.
+ */
+#pragma once
+
+#include "cpu/simd/tile.h"
+#include "math/draw.h"
+
+enum { QUEUE_ROWS = 1024, QUEUE_RESERVE = MBOPT_MAX_TILE_ROWS + MAX_LOOKAHEAD };
+
+typedef struct {
+    const mbopt_sampler *sampler;
+    int member, members;
+    int64_t next_step;   /* the first that is not yet in `pending` */
+    mbopt_batch pending; /* positions that are still to be drawn */
+    int taken;
+    mbopt_row_id ids[QUEUE_ROWS];
+} row_queue;
+
+MBOPT_INLINE mbopt_batch share_of(mbopt_batch batch, int member, int members)
+{
+    if (members == 1)
+        return batch;
+    const int64_t begin = batch.count * member / members,
+                  end = batch.count * (member + 1) / members;
+    return (mbopt_batch){batch.stream, batch.first + begin, end - begin};
+}
+
+/* mbopt_draw() for `count` positions, with the loops turned inside out so that they vectorise. */
+static inline void draw_rows(const mbopt_sampler *shared, int64_t stream, int64_t first, int count,
+                             mbopt_row_id *restrict ids)
+{
+    const mbopt_sampler sampler = *shared;
+    if (sampler.kind == MBOPT_SAMPLING_REPLACE) {
+        for (int i = 0; i < count; i++)
+            ids[i] = mbopt_draw_uniform(&sampler, first + i);
+        return;
+    }
+    for (int i = 0; i < count; i++)
+        ids[i] = (mbopt_row_id)first + i;
+    if (sampler.kind == MBOPT_SAMPLING_CYCLIC)
+        return;
+    const mbopt_random key = mbopt_philox(sampler.seed, stream);
+    for (uint32_t round = 0; round < sampler.rounds; round++)
+        for (int i = 0; i < count; i++)
+            ids[i] = mbopt_feistel_round(&sampler, &key, round, ids[i]);
+    for (int i = 0; i < count; i++)
+        if (ids[i] >= sampler.rows)
+            ids[i] = mbopt_permute(&sampler, &key, ids[i]);
+}
+
+/* A lone thread's batches follow on from one another, so many are drawn as one stretch. */
+static inline void queue_next_stretch(row_queue *queue)
+{
+    const mbopt_sampler *sampler = queue->sampler;
+    mbopt_batch batch = mbopt_batch_at(sampler, queue->next_step);
+    int64_t steps = 1;
+    if (queue->members == 1 && sampler->kind != MBOPT_SAMPLING_SUBSET) {
+        batch.count = mbopt_sampler_has_passes(sampler)
+                          ? mbopt_rows_per_pass(sampler) - batch.first
+                          : mbopt_round_up(QUEUE_ROWS, sampler->batch_size);
+        steps = mbopt_ceil_div(batch.count, sampler->batch_size);
+    }
+    queue->pending = share_of(batch, queue->member, queue->members);
+    queue->next_step += steps;
+}
+
+static inline void queue_refill(row_queue *queue)
+{
+    int filled = QUEUE_ROWS - queue->taken;
+    memmove(queue->ids, queue->ids + queue->taken, filled * sizeof *queue->ids);
+    queue->taken = 0;
+    while (filled < QUEUE_ROWS) {
+        mbopt_batch *pending = &queue->pending;
+        if (pending->count == 0)
+            queue_next_stretch(queue);
+        const int count = (int)mbopt_min(pending->count, QUEUE_ROWS - filled);
+        draw_rows(queue->sampler, pending->stream, pending->first, count, queue->ids + filled);
+        pending->first += count;
+        pending->count -= count;
+        filled += count;
+    }
+}
+
+/* There must be no more members than rows in a whole batch. */
+MBOPT_INLINE row_queue queue_start(const mbopt_sampler *sampler, int member, int members,
+                                   int64_t step)
+{
+    return (row_queue){sampler, member, members, step, .taken = QUEUE_ROWS};
+}
+
+/* The next `count` rows, at most a tile's. MAX_LOOKAHEAD more can be read after them. */
+MBOPT_INLINE const mbopt_row_id *queue_take(row_queue *queue, int count)
+{
+    if (queue->taken > QUEUE_ROWS - QUEUE_RESERVE)
+        queue_refill(queue);
+    queue->taken += count;
+    return queue->ids + queue->taken - count;
+}

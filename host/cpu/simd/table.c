@@ -1,0 +1,19 @@
+/* Compiled once per instruction set, which the build names in KERNELS and KERNELS_NAME. */
+#ifndef PREFETCH_LEVEL
+#define PREFETCH_LEVEL 3
+#endif
+#ifndef AHEAD_BYTES
+#define AHEAD_BYTES 8192
+#endif
+#include "cpu/simd/passes.h"
+#include "cpu/simd/steps.h"
+
+const mbopt_cpu_kernels KERNELS = {
+    .name = KERNELS_NAME,
+    .lanes = LANES,
+    .steps = take_steps,
+    .loss_sum = sum_losses,
+    .scores = write_scores,
+    .columns = survey_columns,
+    .squared_norms = measure_squared_norms,
+};

@@ -1,0 +1,150 @@
+/* The widest vector of floats that this build of the loops can use. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+#include "math/inline.h"
+
+#if defined(__AVX512F__)
+#define LANES 16
+#define REGISTERS 32
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
+#define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31
+#elif defined(__AVX2__)
+#define LANES 8
+#define REGISTERS 16
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
+#define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15
+#else
+#define LANES 4
+#define REGISTERS 16
+#define EVEN_LANES 0, 2, 4, 6
+#define ODD_LANES 1, 3, 5, 7
+#endif
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* glibc declares libmvec's vector forms only under -ffast-math, which would also assume that
+ * nothing overflows. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#if __GLIBC_PREREQ(2, 35)
+__attribute__((simd("notinbranch"))) float expf(float), log1pf(float);
+#endif
+#endif
+
+typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
+typedef int32_t int_vec __attribute__((vector_size(4 * LANES)));
+
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (int_vec){__VA_ARGS__})
+#endif
+
+/* For loops whose bounds are constants once they are inlined, so that arrays become registers. */
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* The vector at an aligned address. */
+#define VEC(address) (*(vec *)(address))
+
+MBOPT_INLINE vec load_floats(const float *values)
+{
+    vec loaded;
+    memcpy(&loaded, values, sizeof loaded);
+    return loaded;
+}
+
+MBOPT_INLINE vec load_bytes(const uint8_t *values)
+{
+#if LANES == 16
+    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)values)));
+#elif LANES == 8
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)values)));
+#else
+    return (vec){values[0], values[1], values[2], values[3]};
+#endif
+}
+
+/* These two read only `count` values, fewer than LANES, and give zeros after them. */
+MBOPT_INLINE vec load_few_floats(const float *values, int count)
+{
+#if LANES == 16
+    return _mm512_maskz_loadu_ps((1u << count) - 1, values);
+#elif LANES == 8
+    return _mm256_maskload_ps(values, (__m256i)((int_vec){0, 1, 2, 3, 4, 5, 6, 7} < count));
+#else
+    return (vec){count > 0 ? values[0] : 0, count > 1 ? values[1] : 0, count > 2 ? values[2] : 0};
+#endif
+}
+
+MBOPT_INLINE vec load_few_bytes(const uint8_t *values, int count)
+{
+#if LANES == 16
+    return _mm512_cvtepi32_ps(
+        _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((1u << count) - 1, values)));
+#else
+    uint8_t padded[LANES] = {0};
+    memcpy(padded, values, count);
+    return load_bytes(padded);
+#endif
+}
+
+MBOPT_INLINE vec select_lanes(int_vec condition, vec yes, vec no)
+{
+    return (vec)((condition & (int_vec)yes) | (~condition & (int_vec)no));
+}
+
+/* The sums of neighbouring lanes: a's in the first half, b's in the second. */
+MBOPT_INLINE vec add_pairs(vec a, vec b)
+{
+    return SHUFFLE(a, b, EVEN_LANES) + SHUFFLE(a, b, ODD_LANES);
+}
+
+/* Writes the sums of the lanes of four vectors, for little more than the cost of one. */
+MBOPT_INLINE void store_four_sums(float *sums, vec a, vec b, vec c, vec d)
+{
+    vec folded = add_pairs(add_pairs(a, b), add_pairs(c, d));
+    UNROLLED
+    for (int each = LANES / 4; each > 1; each /= 2)
+        folded = add_pairs(folded, folded);
+    memcpy(sums, &folded, 4 * sizeof(float));
+}
+
+MBOPT_INLINE float sum_lanes(vec a)
+{
+    typedef float quad __attribute__((vector_size(16)));
+    const union {
+        vec whole;
+        quad part[LANES / 4];
+    } split = {a};
+    quad sum = split.part[0];
+    UNROLLED
+    for (int i = 1; i < LANES / 4; i++)
+        sum += split.part[i];
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
+/* A decaying average ends as a subnormal number, on which many processors take 100 times as long.
+ * These bracket a stretch in which subnormals count as zero, as they do in the kernels. */
+MBOPT_INLINE unsigned flush_subnormals(void)
+{
+#ifdef __x86_64__
+    const unsigned before = _mm_getcsr();
+    _mm_setcsr(before | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    return before;
+#else
+    return 0;
+#endif
+}
+
+MBOPT_INLINE void restore_subnormals(unsigned before)
+{
+#ifdef __x86_64__
+    _mm_setcsr(before);
+#else
+    (void)before;
+#endif
+}

@@ -1,0 +1,35 @@
+/* The memory that the vectorised loops work in. */
+#pragma once
+
+#include "cpu/kernels.h"
+
+typedef struct {
+    const mbopt_cpu_kernels *kernels;
+    mbopt_cpu_model model;
+    int threads;
+    mbopt_cpu_scratch *scratch; /* one per thread */
+    void *pages;
+    size_t bytes;
+} mbopt_workspace;
+
+/* Starts with zero weights. Without the problem's shift and scale, rows are taken as they are.
+ * `batch_size` is 0 if no steps will be taken. After a failure there is nothing to close. */
+mbopt_status mbopt_workspace_open(const mbopt_problem *problem, const mbopt_options *options,
+                                  int64_t batch_size, mbopt_workspace *workspace);
+void mbopt_workspace_close(mbopt_workspace *workspace);
+
+/* Copies [outputs][features + 1] floats between arrays whose rows are these strides apart. */
+void mbopt_copy_weights(const mbopt_problem *problem, float *to, int64_t to_stride,
+                        const float *from, int64_t from_stride);
+
+/* The most threads that the options allow. */
+int mbopt_cpu_thread_limit(const mbopt_options *options);
+
+/* A rough time for one thread to take a row through its scores and its gradient. */
+double mbopt_cpu_row_seconds(const mbopt_problem *problem);
+
+/* Where a thread's run of the rows starts, and the one before it ends. */
+MBOPT_INLINE int64_t mbopt_share_start(const mbopt_workspace *workspace, int thread)
+{
+    return workspace->model.problem.rows.count * thread / workspace->threads;
+}

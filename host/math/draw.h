@@ -1,0 +1,88 @@
+/* The row at any position of a sampler's sequences, in constant time and with no state. */
+#pragma once
+
+#include "data/rows.h"
+#include "math/batch.h"
+
+typedef struct {
+    uint32_t word[4];
+} mbopt_random;
+
+/* Philox4x32-10. cuRAND and Random123 give the same bits, but cannot share a file. */
+#ifdef __CUDACC__
+#include <curand_kernel.h>
+#define MBOPT_DRAW static __forceinline__ __device__
+
+MBOPT_DRAW mbopt_random mbopt_philox(uint64_t seed, uint64_t stream)
+{
+    curandStatePhilox4_32_10_t state;
+    curand_init(seed, stream, 0, &state);
+    const uint4 bits = curand4(&state);
+    return {{bits.x, bits.y, bits.z, bits.w}};
+}
+#else
+#define R123_USE_SSE 0 /* only Philox is wanted */
+#include <Random123/philox.h>
+#define MBOPT_DRAW MBOPT_INLINE
+
+MBOPT_DRAW mbopt_random mbopt_philox(uint64_t seed, uint64_t stream)
+{
+    const philox4x32_ctr_t counter = {{0, 0, (uint32_t)stream, (uint32_t)(stream >> 32)}};
+    const philox4x32_key_t key = {{(uint32_t)seed, (uint32_t)(seed >> 32)}};
+    const philox4x32_ctr_t bits = philox4x32(counter, key);
+    return (mbopt_random){{bits.v[0], bits.v[1], bits.v[2], bits.v[3]}};
+}
+#endif
+
+/* An independent draw: the high half of 64 random bits times the number of rows. */
+MBOPT_DRAW mbopt_row_id mbopt_draw_uniform(const mbopt_sampler *sampler, int64_t position)
+{
+    const mbopt_random bits = mbopt_philox(sampler->seed, position);
+    const uint64_t rows = sampler->rows;
+    return (bits.word[1] * rows + (bits.word[0] * rows >> 32)) >> 32;
+}
+
+/* Only the high bits of the result are well mixed, and only those are used. */
+MBOPT_DRAW uint32_t mbopt_keyed_hash(uint32_t value, uint32_t key)
+{
+    value = (value + key) * 0x7feb352du;
+    return (value ^ value >> 15) * 0x846ca68bu;
+}
+
+/* One round of a Feistel network: each digit of x in turn moves by a hash of the other. Digits are
+ * added, not XORed, so the high one needs no power of two and few results fall outside the rows. */
+MBOPT_DRAW uint32_t mbopt_feistel_round(const mbopt_sampler *sampler, const mbopt_random *key,
+                                        uint32_t round, uint32_t x)
+{
+    const uint32_t bits = sampler->low_bits, count = sampler->high_count;
+    const uint32_t tweak = round * 0x9e3779b9u;
+    const uint32_t low_key = (round % 2 ? key->word[2] : key->word[0]) + tweak;
+    const uint32_t high_key = (round % 2 ? key->word[3] : key->word[1]) + tweak;
+    uint32_t high = x >> bits;
+    const uint32_t low =
+        (x + (mbopt_keyed_hash(high, low_key) >> (32 - bits))) & ((1u << bits) - 1);
+    high += (uint32_t)((uint64_t)mbopt_keyed_hash(low, high_key) * count >> 32);
+    return (high >= count ? high - count : high) << bits | low;
+}
+
+/* Follows the network's cycle from x to the next value that is a row. */
+MBOPT_DRAW mbopt_row_id mbopt_permute(const mbopt_sampler *sampler, const mbopt_random *key,
+                                      uint32_t x)
+{
+    do {
+        for (uint32_t round = 0; round < sampler->rounds; round++)
+            x = mbopt_feistel_round(sampler, key, round, x);
+    } while (x >= sampler->rows);
+    return x;
+}
+
+/* `key` is mbopt_philox(seed, the batch's stream). */
+MBOPT_DRAW mbopt_row_id mbopt_draw(const mbopt_sampler *sampler, const mbopt_random *key,
+                                   int64_t position)
+{
+    if (sampler->kind == MBOPT_SAMPLING_CYCLIC)
+        return position;
+    if (sampler->kind == MBOPT_SAMPLING_REPLACE)
+        return mbopt_draw_uniform(sampler, position);
+    return mbopt_permute(sampler, key, position);
+}

@@ -1,0 +1,1 @@
+target_sources(mbopt_objects PRIVATE predict.c)

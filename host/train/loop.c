@@ -1,0 +1,142 @@
+#include "train/loop.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "math/loss.h"
+#include "train/rate.h"
+#include "train/stopping.h"
+
+/* A run that ends this many times above its start has diverged. */
+static const double DIVERGENCE_FACTOR = 10.0;
+
+/* At zero weights, every row of a classifier has the same loss. */
+static double objective_at_zero(const mbopt_problem *problem)
+{
+    const int64_t rows = mbopt_loss_classifies(problem->loss) ? 1 : problem->rows.count;
+    const float zero = 0.0f;
+    double sum = 0.0;
+    for (int64_t i = 0; i < rows; i++)
+        sum += mbopt_row_loss(problem->loss, problem->delta, &zero, 0, problem->outputs,
+                              problem->targets[i]);
+    return sum / (double)rows;
+}
+
+/* Also brings `weights` up to date. */
+static mbopt_status compute_objective(const mbopt_run *run, float *weights, double *objective)
+{
+    mbopt_status status = run->backend->mean_loss(run->session, objective);
+    if (!status)
+        status = run->backend->fetch(run->session, &(mbopt_state){.weights = weights});
+    if (status)
+        return status;
+    const int64_t features = run->problem->rows.features;
+    double squares = 0.0;
+    for (int k = 0; k < run->problem->outputs; k++, weights += features + 1)
+        for (int64_t j = 0; j < features; j++)
+            squares += (double)weights[j] * weights[j];
+    *objective += 0.5 * run->options->l2 * squares;
+    return MBOPT_OK;
+}
+
+static mbopt_status diverged(const mbopt_run *run, int64_t steps, const char *sign)
+{
+    const double lr = run->options->lr;
+    double derived;
+    if (mbopt_derive_rate(run->problem, &run->plan->method.sampler, run->options, &derived))
+        derived = lr;
+    return mbopt_fail(MBOPT_ERR_DIVERGED,
+                      "training diverged by step %" PRId64 " at a rate of %g: %s; try --lr %.2g%s",
+                      steps, lr, sign, fmin(derived, lr / 10.0),
+                      run->options->scale == MBOPT_SCALE_NONE ? ", or --scale range" : "");
+}
+
+static bool report(const mbopt_run *run, const mbopt_summary *summary)
+{
+    const mbopt_progress progress = {
+        .steps = summary->steps,
+        .planned_steps = run->plan->method.timetable.planned_steps,
+        .epochs = summary->epochs,
+        .seconds = summary->train_seconds,
+        .objective = summary->objective,
+    };
+    return !run->options->on_progress ||
+           run->options->on_progress(&progress, run->options->context);
+}
+
+static mbopt_status judge(const mbopt_run *run, const mbopt_summary *summary, double start,
+                          double gap)
+{
+    if (summary->objective > DIVERGENCE_FACTOR * start && !summary->stopped) {
+        char sign[80];
+        snprintf(sign, sizeof sign, "the objective rose from %g to %g", start, summary->objective);
+        return diverged(run, summary->steps, sign);
+    }
+    if (summary->stopped)
+        return MBOPT_OK;
+    if (summary->objective > start * (1.0 + 1e-6))
+        mbopt_remark(run->options,
+                     "the objective ended at %g, above its start of %g; try a smaller --lr",
+                     summary->objective, start);
+    else if (run->plan->stops_at_tol && !summary->converged && isfinite(gap))
+        mbopt_remark(run->options,
+                     "stopped after %.4g epochs, short of --tol %g: the gap to the optimum is "
+                     "estimated at %.1e",
+                     summary->epochs, run->options->tol, gap);
+    else if (run->plan->stops_at_tol && !summary->converged)
+        mbopt_remark(
+            run->options,
+            "stopped after %.4g epochs, short of --tol %g: the objective had not levelled off",
+            summary->epochs, run->options->tol);
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_run_to_end(const mbopt_run *run, const mbopt_state *state,
+                              mbopt_summary *summary)
+{
+    const mbopt_sampler *sampler = &run->plan->method.sampler;
+    const int64_t planned = run->plan->method.timetable.planned_steps;
+    mbopt_trend trend = {.start = objective_at_zero(run->problem)};
+    const double began = mbopt_now() - run->plan->rate_seconds;
+    double gap = INFINITY;
+    summary->objective = trend.start;
+    summary->stopped = !report(run, summary);
+
+    while (summary->steps < planned && !summary->converged && !summary->stopped) {
+        const int64_t first = summary->steps;
+        const int64_t check = run->plan->stops_at_tol ? mbopt_next_check(first, planned) : planned;
+        const int64_t record =
+            run->options->history ? mbopt_next_epoch_end(sampler, first) : planned;
+        const int64_t end = mbopt_min(first + run->session->chunk_steps, mbopt_min(check, record));
+        bool finite;
+        mbopt_status status = run->backend->run(run->session, first, end - first, &finite);
+        if (status)
+            return status;
+        if (!finite)
+            return diverged(run, end, "a weight overflowed");
+        summary->steps = end;
+        summary->epochs = mbopt_epochs_after(sampler, end);
+        summary->train_seconds = mbopt_now() - began;
+
+        summary->objective = NAN;
+        if (end == check || end == record) {
+            status = compute_objective(run, state->weights, &summary->objective);
+            if (status)
+                return status;
+            if (!isfinite(summary->objective))
+                return diverged(run, end, "the loss overflowed");
+        }
+        if (end == check && run->plan->stops_at_tol) {
+            gap = mbopt_trend_add(&trend, summary->objective);
+            summary->converged = gap < run->options->tol;
+        }
+        summary->stopped = !report(run, summary);
+    }
+
+    mbopt_status status = run->backend->fetch(run->session, state);
+    if (!status && isnan(summary->objective))
+        status = compute_objective(run, state->weights, &summary->objective);
+    return status ? status : judge(run, summary, trend.start, gap);
+}

@@ -1,0 +1,16 @@
+/* The one training loop: chunks of steps on any back end, and the decisions between them. */
+#pragma once
+
+#include "train/plan.h"
+
+typedef struct {
+    const mbopt_problem *problem;
+    const mbopt_plan *plan;
+    const mbopt_options *options; /* as resolved by the plan */
+    const mbopt_backend *backend;
+    mbopt_session *session;
+} mbopt_run;
+
+/* Trains, leaves the result in `state`, and fills in what the summary says of the outcome. */
+mbopt_status mbopt_run_to_end(const mbopt_run *run, const mbopt_state *state,
+                              mbopt_summary *summary);

@@ -1,0 +1,183 @@
+#include "train/plan.h"
+
+#include <inttypes.h>
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "train/rate.h"
+
+enum {
+    NAMED_BATCH_SIZE = 128,
+    NAMED_EPOCHS = 100,
+    /* `auto` runs rounds that double in length. The first has at least this many steps. */
+    FIRST_ROUND_STEPS = 256,
+    AUTO_DOUBLINGS = 7
+};
+
+/* Positions in a sampler's sequence must stay well inside 64 bits. */
+static const double MAX_ROW_ACCESSES = 1e18;
+
+static double steps_for_epochs(const mbopt_sampler *sampler, double epochs)
+{
+    const double steps = mbopt_sampler_has_passes(sampler)
+                             ? epochs * (double)sampler->steps_per_pass
+                             : epochs * (double)sampler->rows / (double)sampler->batch_size;
+    return ceil(steps * (1.0 - 4e-16)); /* 0.07 epochs of 100 steps are 7, not just over */
+}
+
+double mbopt_epochs_after(const mbopt_sampler *sampler, int64_t steps)
+{
+    int64_t accesses = steps * sampler->batch_size;
+    if (mbopt_sampler_has_passes(sampler)) {
+        const mbopt_batch next = mbopt_batch_at(sampler, steps);
+        accesses = next.stream * mbopt_rows_per_pass(sampler) + next.first;
+    }
+    return (double)accesses / (double)sampler->rows;
+}
+
+int64_t mbopt_next_epoch_end(const mbopt_sampler *sampler, int64_t steps)
+{
+    if (mbopt_sampler_has_passes(sampler))
+        return mbopt_round_up(steps + 1, sampler->steps_per_pass);
+    const int64_t accesses = mbopt_round_up(steps * sampler->batch_size + 1, sampler->rows);
+    return mbopt_ceil_div(accesses, sampler->batch_size);
+}
+
+mbopt_optimizer mbopt_plan_rule(const mbopt_options *options)
+{
+    return options->optimizer == MBOPT_OPTIMIZER_AUTO ? MBOPT_OPTIMIZER_ADAM : options->optimizer;
+}
+
+static void resolve(double *option, double otherwise)
+{
+    if (*option == MBOPT_AUTO)
+        *option = otherwise;
+}
+
+static mbopt_rule resolve_rule(const mbopt_problem *problem, mbopt_options *options)
+{
+#define DEFAULTS(id, name, velocity, squares, beta2, place)                                        \
+    [MBOPT_OPTIMIZER_##id] = {(beta2), MBOPT_EPS_##place},
+    static const struct {
+        double beta2;
+        mbopt_eps_place eps_place;
+    } defaults[] = {MBOPT_RULES(DEFAULTS)};
+#undef DEFAULTS
+
+    options->optimizer = mbopt_plan_rule(options);
+    if (options->c != MBOPT_AUTO)
+        options->l2 = 1.0 / (options->c * (double)problem->rows.count);
+    options->c = MBOPT_AUTO;
+    resolve(&options->l2, 1e-4);
+    resolve(&options->beta1, 0.9);
+    resolve(&options->beta2, defaults[options->optimizer].beta2);
+    resolve(&options->eps, 1e-8);
+    if (options->eps_place == MBOPT_EPS_AUTO)
+        options->eps_place = defaults[options->optimizer].eps_place;
+    const bool inside = options->eps_place == MBOPT_EPS_INSIDE;
+    return (mbopt_rule){
+        .kind = options->optimizer,
+        .beta1 = (float)options->beta1,
+        .beta2 = (float)options->beta2,
+        .rest1 = (float)(1.0 - options->beta1),
+        .rest2 = (float)(1.0 - options->beta2),
+        .eps_inside = inside ? (float)options->eps : 0.0f,
+        .eps_outside = inside ? 0.0f : (float)options->eps,
+        .l2 = (float)options->l2,
+        .weight_decay = (float)options->weight_decay,
+    };
+}
+
+/* For `auto`: about 64 even steps an epoch, so that no short last batch adds noise. */
+static int64_t automatic_batch_size(int64_t rows)
+{
+    const int64_t wanted = mbopt_min(mbopt_max(rows / 64, 32), 256);
+    return mbopt_ceil_div(rows, mbopt_ceil_div(rows, wanted));
+}
+
+static mbopt_status plan_length(const mbopt_sampler *sampler, const mbopt_options *options,
+                                bool in_rounds, int64_t *planned)
+{
+    double steps = INFINITY;
+    if (options->epochs != MBOPT_AUTO)
+        steps = steps_for_epochs(sampler, options->epochs);
+    if (options->steps != MBOPT_AUTO)
+        steps = fmin(steps, (double)options->steps);
+    if (in_rounds) {
+        const double epochs = ceil(FIRST_ROUND_STEPS / steps_for_epochs(sampler, 1.0));
+        steps = steps_for_epochs(sampler, epochs) * (1 << AUTO_DOUBLINGS);
+    } else if (options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO) {
+        steps = steps_for_epochs(sampler, NAMED_EPOCHS);
+    }
+    if (fmax(steps, 1.0) * (double)sampler->batch_size > MAX_ROW_ACCESSES ||
+        sampler->batch_size > MBOPT_MAX_ROWS)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "%.3g steps of %" PRId64 " rows are past the limit of %" PRId64
+                          " rows a batch and %.0e a run",
+                          steps, sampler->batch_size, MBOPT_MAX_ROWS, MAX_ROW_ACCESSES);
+    *planned = (int64_t)steps;
+    return MBOPT_OK;
+}
+
+static int64_t default_period(const mbopt_sampler *sampler, mbopt_schedule schedule,
+                              int64_t planned)
+{
+    if (schedule == MBOPT_SCHEDULE_STEP)
+        return mbopt_max(1, mbopt_ceil_div(planned, 3));
+    if (schedule == MBOPT_SCHEDULE_RESTARTS)
+        return mbopt_max(1, mbopt_ceil_div(planned, 1 << AUTO_DOUBLINGS));
+    return mbopt_next_epoch_end(sampler, 0);
+}
+
+mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, mbopt_plan *plan)
+{
+    const int64_t rows = problem->rows.count;
+    const bool derives_rate = options->lr == MBOPT_AUTO;
+    const bool automatic = options->optimizer == MBOPT_OPTIMIZER_AUTO && derives_rate;
+    const bool open_ended = options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO;
+    const bool in_rounds = automatic && open_ended && options->schedule == MBOPT_SCHEDULE_AUTO;
+    mbopt_method *method = &plan->method;
+
+    method->rule = resolve_rule(problem, options);
+    plan->stops_at_tol = open_ended || options->tol != MBOPT_AUTO;
+    if (plan->stops_at_tol)
+        resolve(&options->tol, 5e-4);
+
+    if (options->batch_size == MBOPT_AUTO)
+        options->batch_size = automatic ? automatic_batch_size(rows) : NAMED_BATCH_SIZE;
+    /* `full` is gradient descent under every kind of sampling. */
+    const bool full = options->batch_size == MBOPT_FULL_BATCH;
+    method->sampler =
+        mbopt_sampler_make(full ? MBOPT_SAMPLING_CYCLIC : options->sampling, options->seed, rows,
+                           options->batch_size, options->drop_last);
+
+    int64_t planned = 0;
+    mbopt_status status = plan_length(&method->sampler, options, in_rounds, &planned);
+    if (status)
+        return status;
+    if (options->schedule == MBOPT_SCHEDULE_AUTO)
+        options->schedule = in_rounds      ? MBOPT_SCHEDULE_RESTARTS
+                            : derives_rate ? MBOPT_SCHEDULE_LINEAR
+                                           : MBOPT_SCHEDULE_CONSTANT;
+    if (options->decay_steps == MBOPT_AUTO)
+        options->decay_steps = default_period(&method->sampler, options->schedule, planned);
+
+    const double start = mbopt_now();
+    if (derives_rate)
+        status = mbopt_derive_rate(problem, &method->sampler, options, &options->lr);
+    plan->rate_seconds = mbopt_now() - start;
+
+    const bool debiases =
+        mbopt_rule_has_velocity(options->optimizer) && mbopt_rule_has_squares(options->optimizer);
+    method->timetable = (mbopt_timetable){
+        .kind = options->schedule,
+        .lr = options->lr,
+        .planned_steps = planned,
+        .warmup = options->warmup,
+        .decay_steps = options->decay_steps,
+        .decay_factor = options->decay_factor,
+        .log_beta1 = debiases && !options->no_debias_momentum ? log(options->beta1) : -INFINITY,
+        .log_beta2 = debiases ? log(options->beta2) : -INFINITY,
+    };
+    return status;
+}

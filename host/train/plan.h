@@ -1,0 +1,23 @@
+/* From options, some of them left on auto, to the exact steps of a run. */
+#pragma once
+
+#include "train/backend.h"
+
+typedef struct {
+    mbopt_method method;
+    bool stops_at_tol;   /* else the run takes every planned step */
+    double rate_seconds; /* spent on deriving the rate */
+} mbopt_plan;
+
+/* The rule that the options stand for, which is never `auto`. */
+mbopt_optimizer mbopt_plan_rule(const mbopt_options *options);
+
+/* Replaces each automatic choice of method in `options` by the value that will be used. */
+mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options,
+                             mbopt_plan *plan);
+
+/* The row accesses in the first `steps` steps, over the number of rows. */
+double mbopt_epochs_after(const mbopt_sampler *sampler, int64_t steps);
+
+/* The first step count past `steps` at which an epoch ends. */
+int64_t mbopt_next_epoch_end(const mbopt_sampler *sampler, int64_t steps);

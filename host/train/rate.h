@@ -1,0 +1,8 @@
+/* A learning rate derived from the data. */
+#pragma once
+
+#include "train/backend.h"
+
+/* `options` has its rule, betas and penalty resolved. */
+mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_sampler *sampler,
+                               const mbopt_options *options, double *rate);

@@ -1,0 +1,50 @@
+#include "train/scaling.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "cpu/cpu.h"
+#include "data/finite.h"
+
+/* Kept where neither it nor a weight times it leaves float32's normal range. */
+static float reciprocal(double size)
+{
+    return size > 0.0 ? (float)fmin(fmax(1.0 / size, FLT_MIN), 1e32) : 1.0f;
+}
+
+static void scale_column(const mbopt_options *options, const mbopt_column *column, float *shift,
+                         float *scale)
+{
+    *shift = 0.0f;
+    *scale = 1.0f;
+    if (options->scale == MBOPT_SCALE_RANGE) {
+        if (!options->no_intercept)
+            *shift = fminf(fmaxf(0.0f, column->lowest), column->highest);
+        *scale =
+            reciprocal(fmax((double)column->highest - *shift, (double)*shift - column->lowest));
+    } else if (options->scale == MBOPT_SCALE_STANDARD) {
+        if (!options->no_intercept)
+            *shift = (float)column->mean;
+        *scale = reciprocal(sqrt(column->variance));
+    }
+}
+
+mbopt_status mbopt_scaling_find(const mbopt_data *data, const mbopt_options *options, float *shift,
+                                float *scale)
+{
+    const int64_t features = data->rows.features;
+    mbopt_column *columns = calloc(features + 1, sizeof *columns);
+    if (!columns)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to scale %" PRId64 " features", features);
+    bool finite = true;
+    mbopt_status status = mbopt_cpu_survey(
+        &data->rows, options, options->scale == MBOPT_SCALE_STANDARD, columns, &finite);
+    if (!status && !finite)
+        status = mbopt_data_check_finite(data, 0, data->rows.count);
+    for (int64_t j = 0; !status && j < features; j++)
+        scale_column(options, &columns[j], &shift[j], &scale[j]);
+    free(columns);
+    return status;
+}
