@@ -95,9 +95,9 @@ static mbopt_status check_finite(const mbopt_stream *stream, mbopt_scalar type,
     return mbopt_fail(MBOPT_ERR_DATA,
                       "%s: row %" PRId64 ", column %" PRId64 " (counted from 1) is %s",
                       stream->name, offset / rows->stride + 1, offset % rows->stride + 1,
-                      isnan(values[offset])               ? "NaN"
-                      : type.bytes == (int)sizeof(double) ? "infinite or too large for float32"
-                                                          : "infinite");
+                      isnan(values[offset])          ? "NaN"
+                      : type.bytes == sizeof(double) ? "infinite or too large for float32"
+                                                     : "infinite");
 }
 
 static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const mbopt_rows *rows)
@@ -212,7 +212,7 @@ static mbopt_status take_label(mbopt_stream *stream, mbopt_scalar type, double n
 mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_header *header,
                                      mbopt_labels **labels)
 {
-    mbopt_rows shape;
+    mbopt_rows shape = {0};
     mbopt_status status = measure(stream, header, &shape);
     if (status != MBOPT_OK)
         return status;

@@ -3,10 +3,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     char kind; /* NumPy's letter: b for bool, i, u or f */
-    int bytes;
+    uint8_t bytes;
     bool is_big_endian;
 } mbopt_scalar;
 

@@ -6,38 +6,20 @@
 
 enum { ROWS = 24, FEATURES = 4 };
 
-static const float table[ROWS][FEATURES] = {
-    {1.875, 1.125, 2.125, 1.5},
-    {1, -1.875, 2.5, 0},
-    {1, 2.375, 2.375, 0},
-    {-0.625, 1.125, 2.125, 1.625},
-    {-0.25, -1.875, -0.375, 1.875},
-    {0, 1.5, -2, -1.75},
-    {-0.25, -2.375, -2.5, -2.125},
-    {0.1875, -1.5625, 2.1875, 0.25},
-    {0.75, -1.625, 0, -2.5},
-    {1.875, 1.5, -1.5, 0.5},
-    {-2.375, 0.625, 2.25, -1.75},
-    {-2.5, 0.125, 0.5, 0},
-    {2.125, 2, 0, 2.5},
-    {-0.625, -1.25, 1.875, 0.5},
-    {-0.5, 0.625, 2.25, 1.625},
-    {0, 1.875, 2.375, -0.375},
-    {-0.875, -2, 1, -2.25},
-    {1.625, -1.5, -2.375, 0.25},
-    {-1.5, -2, 0.375, -1.5},
-    {1.25, 0.75, -2.375, 2},
-    {2.125, 1.125, -1.875, 1.5},
-    {-2.5, -1.375, -1, 0.125},
-    {0, -0.5, 0.875, -1},
-    {0.5, 0, -1.5, -2.25},
-};
+static const int sixteenths[ROWS][FEATURES] = {
+    {30, 18, 34, 24},    {16, -30, 40, 0},   {16, 38, 38, 0},     {-10, 18, 34, 26},
+    {-4, -30, -6, 30},   {0, 24, -32, -28},  {-4, -38, -40, -34}, {3, -25, 35, 4},
+    {12, -26, 0, -40},   {30, 24, -24, 8},   {-38, 10, 36, -28},  {-40, 2, 8, 0},
+    {34, 32, 0, 40},     {-10, -20, 30, 8},  {-8, 10, 36, 26},    {0, 30, 38, -6},
+    {-14, -32, 16, -36}, {26, -24, -38, 4},  {-24, -32, 6, -24},  {20, 12, -38, 32},
+    {34, 18, -30, 24},   {-40, -22, -16, 2}, {0, -8, 14, -16},    {8, 0, -24, -36}};
 static const float is_positive[ROWS] = {1, 1, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0,
                                         1, 1, 1, 1, 1, 1, 1, 0, 1, 0, 0, 0};
 
 static float cell(int i)
 {
-    return table[i / FEATURES][i % FEATURES];
+    const int row = i / FEATURES, feature = i % FEATURES;
+    return (float)sixteenths[row][feature] / 16;
 }
 
 /* The table, with zeros outside the columns from `first` up to `end`. */
@@ -108,7 +90,7 @@ static void test_a_constant_column_is_kept(void)
 {
     float expected[ROWS * 5];
     for (int i = 0; i < ROWS * 5; i++)
-        expected[i] = i % 5 < FEATURES ? table[i / 5][i % 5] : 0.1f;
+        expected[i] = i % 5 < FEATURES ? cell(i / 5 * FEATURES + i % 5) : 0.1f;
     mbopt_data *data = read_data(SAMPLE("constant-column.svm"), NULL, NULL);
     CU_ASSERT(has_rows(data, ROWS, 5, expected));
     mbopt_data_free(data);
