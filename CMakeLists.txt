@@ -34,7 +34,12 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
+include(cmake/cuda.cmake)
+
 add_subdirectory(host)
+if(MBOPT_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()
 add_subdirectory(cli)
 if(MBOPT_TESTS)
   enable_testing()

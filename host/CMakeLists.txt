@@ -5,7 +5,7 @@ find_package(ZLIB REQUIRED)
 add_library(mbopt_objects OBJECT)
 target_include_directories(mbopt_objects PUBLIC . ../include)
 target_compile_definitions(mbopt_objects PRIVATE
-  MBOPT_VERSION="${PROJECT_VERSION}" MBOPT_HAS_CUDA=$<BOOL:${CMAKE_CUDA_COMPILER}>)
+  MBOPT_VERSION="${PROJECT_VERSION}" MBOPT_HAS_CUDA=$<BOOL:${MBOPT_HAS_CUDA}>)
 target_link_libraries(mbopt_objects PUBLIC
   OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 

@@ -1,0 +1,24 @@
+# A module that libmbopt loads on demand: linking cuBLAS would slow every start, and the same
+# install must work on a machine that has no CUDA.
+add_library(mbopt-cuda MODULE
+  module.cpp session.cpp upload.cpp runtime/card.cpp
+  kernels/draw.cu kernels/monitor.cu kernels/pack.cu
+  cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
+  fused/cost.cpp fused/fused_engine.cpp fused/layout.cpp
+  fused/block.cu fused/cluster.cu fused/grid.cu fused/warp.cu)
+target_include_directories(mbopt-cuda PRIVATE . ../host ../include)
+target_link_libraries(mbopt-cuda PRIVATE CUDA::cudart CUDA::cublas)
+set_target_properties(mbopt-cuda PROPERTIES
+  CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Shared CUDA_VISIBILITY_PRESET hidden
+  INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Division and square root within 2 ulp have no slow path to call, so four weights' updates
+# overlap. A spill, or an array that left the registers, is reported like any other warning.
+set(nvcc_flags -lineinfo --ftz=true --prec-div=false --prec-sqrt=false
+  -Xptxas=--warn-on-spills -Xcompiler=-Wall,-Wextra)
+if(MBOPT_WERROR)
+  list(APPEND nvcc_flags --Werror=all-warnings)
+endif()
+target_compile_options(mbopt-cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")
+
+install(TARGETS mbopt-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

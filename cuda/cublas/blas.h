@@ -1,0 +1,29 @@
+/* The two matrix products of a linear model, on cuBLAS, in plain float32. */
+#pragma once
+
+#include <cublas_v2.h>
+
+#include "engine.h"
+#include "runtime/card.h"
+#include "runtime/handles.h"
+
+namespace mbopt {
+
+class Blas {
+public:
+    Blas(const Card &card, cudaStream_t stream);
+
+    /* scores[count][padded_outputs] = rows times the weights */
+    void scores(const Problem &problem, const float *rows, int64_t count, const float *weights,
+                float *scores) const;
+
+    /* gradient[padded_outputs][width] = slopes times rows, plus what was there if it `adds` */
+    void gradient(const Problem &problem, const float *rows, int64_t count, const float *slopes,
+                  bool adds, float *gradient) const;
+
+private:
+    Buffer<char> workspace;
+    Owned<cublasHandle_t, cublasDestroy> handle;
+};
+
+} // namespace mbopt

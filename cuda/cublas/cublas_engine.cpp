@@ -1,0 +1,127 @@
+#include "cublas/cublas_engine.h"
+
+#include <algorithm>
+
+#include "cublas/step.h"
+
+namespace mbopt {
+namespace {
+
+using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
+
+/* A large batch goes in slabs, which the products then find in the L2 cache. */
+int64_t rows_per_slab(const Card &card, const Problem &problem, int64_t batch_size)
+{
+    constexpr int64_t FEWEST_ROWS = 256, LEAST_BYTES = 16 << 20; // or launches would dominate
+    const int64_t row_bytes = 4 * (problem.width + problem.padded_outputs);
+    const int64_t most =
+        std::max(FEWEST_ROWS, std::max(card.l2_bytes / 2, LEAST_BYTES) / row_bytes);
+    return mbopt_ceil_div(batch_size, mbopt_ceil_div(batch_size, most));
+}
+
+class CublasEngine : public Engine {
+public:
+    CublasEngine(const Card &card, const Job &to_do, const mbopt_sampler &sampler,
+                 const Blas &library, cudaStream_t queue)
+        : job(to_do), blas(library), stream(queue),
+          slab_rows(rows_per_slab(card, job.problem, sampler.batch_size))
+    {
+        const Problem &problem = job.problem;
+        if (sampler.kind != MBOPT_SAMPLING_CYCLIC || sampler.batch_size < sampler.rows)
+            gathered = allocate<float>(slab_rows * problem.width, "a batch");
+        scores = allocate<float>(slab_rows * problem.padded_outputs, "a batch's scores");
+        gradient = allocate<float>(problem.padded_outputs * problem.width, "the gradient");
+        base = allocate<int64_t>(1, "the step number");
+
+        constexpr int SLABS_PER_GRAPH = 32;
+        const int64_t slabs = mbopt_ceil_div(sampler.batch_size, slab_rows);
+        many = static_cast<int>(mbopt_ceil_div(SLABS_PER_GRAPH, slabs));
+        many_steps = capture(many);
+        if (many > 1)
+            one_step = capture(1);
+    }
+
+    void run(int64_t steps) override
+    {
+        check(cudaMemsetAsync(base.get(), 0, sizeof(int64_t), stream), "starting a chunk");
+        for (; steps >= many; steps -= many)
+            check(cudaGraphLaunch(many_steps.get(), stream), "launching steps");
+        for (; steps > 0; steps--)
+            check(cudaGraphLaunch(one_step.get(), stream), "launching a step");
+    }
+
+private:
+    /* A full batch needs no gathering: its rows are used where they lie. */
+    void sum_gradient(StepNumber step) const
+    {
+        const Problem &problem = job.problem;
+        for (int64_t first = 0; first < job.draws.slots; first += slab_rows) {
+            const int64_t count = std::min(slab_rows, job.draws.slots - first);
+            const float *rows = gathered ? gathered.get() : problem.rows + first * problem.width;
+            if (gathered)
+                gather_rows(job, step, first, count, gathered.get(), stream);
+            blas.scores(problem, rows, count, job.state.weights, scores.get());
+            take_slopes(problem, rows, count, scores.get(), stream);
+            blas.gradient(problem, rows, count, scores.get(), first > 0, gradient.get());
+        }
+    }
+
+    GraphExec capture(int steps) const
+    {
+        cudaGraph_t recorded = nullptr;
+        check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "recording steps");
+        try {
+            for (int offset = 0; offset < steps; offset++) {
+                sum_gradient({base.get(), offset});
+                apply_gradient(job, {base.get(), offset}, gradient.get(), stream);
+            }
+            advance_base(base.get(), steps, stream);
+        } catch (...) { // nothing can be freed until the capture has ended
+            cudaStreamEndCapture(stream, &recorded);
+            const Graph discarded(recorded);
+            throw;
+        }
+        check(cudaStreamEndCapture(stream, &recorded), "recording steps");
+        const Graph graph(recorded);
+        cudaGraphExec_t ready;
+        check(cudaGraphInstantiate(&ready, recorded, 0), "preparing a graph");
+        GraphExec owned(ready);
+        check(cudaGraphUpload(ready, stream), "preparing a graph");
+        return owned;
+    }
+
+    const Job job;
+    const Blas &blas;
+    cudaStream_t stream;
+    const int64_t slab_rows;
+    Buffer<float> gathered, scores, gradient;
+    Buffer<int64_t> base;
+    int many;
+    GraphExec many_steps, one_step;
+};
+
+} // namespace
+
+double cublas_step_seconds(const Card &card, const Problem &problem, int64_t batch_size)
+{
+    constexpr double NODE_SECONDS = 2.5e-6, FMAS_PER_CYCLE = 64; // half an SM's peak
+    const int64_t slabs = mbopt_ceil_div(batch_size, rows_per_slab(card, problem, batch_size));
+    const double values = static_cast<double>(batch_size) * static_cast<double>(problem.width);
+    const double weights = problem.padded_outputs * static_cast<double>(problem.width);
+    // Rows are read, written, and read twice more from L2. The update moves up to 9 floats a
+    // weight.
+    const double bytes = 4 * (3 * values + 9 * weights);
+    const double fmas = 2 * values * problem.padded_outputs;
+    return NODE_SECONDS * static_cast<double>(4 * slabs + 1) + bytes / card.bytes_per_second +
+           fmas / (FMAS_PER_CYCLE * card.multiprocessors * card.hertz);
+}
+
+std::unique_ptr<Engine> make_cublas_engine(const Card &card, const Job &job,
+                                           const mbopt_sampler &sampler, const Blas &blas,
+                                           cudaStream_t stream)
+{
+    return std::make_unique<CublasEngine>(card, job, sampler, blas, stream);
+}
+
+} // namespace mbopt

@@ -1,0 +1,28 @@
+/* The fused engine: a whole chunk of steps in one launch. */
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine.h"
+#include "fused/plan.h"
+#include "runtime/card.h"
+
+namespace mbopt {
+
+struct FusedChoice {
+    FusedPlan plan;
+    double step_seconds; // estimated
+};
+
+/* The plan expected to be fastest, among those with the team and split that `options` allow. */
+std::optional<FusedChoice> choose_fused_plan(const Card &card, const Job &job, int64_t batch_size,
+                                             const mbopt_options &options);
+
+std::string describe(const FusedPlan &plan);
+
+/* The job's draws have plan.slots() slots. */
+std::unique_ptr<Engine> make_fused_engine(const Job &job, const FusedPlan &plan,
+                                          cudaStream_t stream);
+
+} // namespace mbopt

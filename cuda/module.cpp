@@ -1,0 +1,109 @@
+/* The C table that libmbopt loads. No exception gets past this file. */
+#include <cstdio>
+#include <mutex>
+
+#include "session.h"
+
+namespace mbopt {
+namespace {
+
+constexpr int OLDEST_CAPABILITY = 75;
+
+void (*set_error)(const char *format, ...);
+
+void attach(void (*callers)(const char *format, ...))
+{
+    static std::once_flag once;
+    std::call_once(once, [&] { set_error = callers; });
+}
+
+template <typename Work>
+mbopt_status guarded(Work work)
+{
+    try {
+        work();
+        return MBOPT_OK;
+    } catch (const Failure &failure) {
+        set_error("%s", failure.what());
+        return failure.status;
+    } catch (const std::bad_alloc &) {
+        set_error("no host memory for the CUDA back end");
+        return MBOPT_ERR_MEMORY;
+    }
+}
+
+template <typename Work>
+mbopt_status in_session(mbopt_session *base, Work work)
+{
+    return guarded([&] {
+        Session &session = *static_cast<Session *>(base);
+        const CardScope scope(session.card_index);
+        work(session);
+    });
+}
+
+mbopt_status device_count(int *count)
+{
+    return guarded([&] { *count = count_cards(); });
+}
+
+mbopt_status describe(int index, mbopt_device_info *info)
+{
+    return guarded([&] {
+        const Card card = describe_card(index);
+        snprintf(info->name, sizeof info->name, "%s", card.name.c_str());
+        info->processors = card.multiprocessors;
+        info->capability = card.capability;
+        info->memory = card.memory_bytes;
+    });
+}
+
+mbopt_status open(const mbopt_problem *problem, const mbopt_method *method,
+                  const mbopt_options *options, mbopt_session **session)
+{
+    return guarded([&] {
+        const Card card = describe_card(options->device_index);
+        if (card.capability < OLDEST_CAPABILITY)
+            throw Failure(MBOPT_ERR_DEVICE, card.name + " is older than sm_75, which mbopt needs");
+        const CardScope scope(options->device_index);
+        *session = new Session(card, *problem, *method, *options);
+    });
+}
+
+mbopt_status run(mbopt_session *base, int64_t first, int64_t count, bool *finite)
+{
+    return in_session(base, [&](Session &session) { *finite = session.run(first, count); });
+}
+
+mbopt_status mean_loss(mbopt_session *base, double *loss)
+{
+    return in_session(base, [&](Session &session) { *loss = session.mean_loss(); });
+}
+
+mbopt_status fetch(mbopt_session *base, const mbopt_state *state)
+{
+    return in_session(base, [&](Session &session) { session.fetch(*state); });
+}
+
+/* Even on a card that has failed, and without replacing the message that says so. */
+void close(mbopt_session *base)
+{
+    std::unique_ptr<Session> session(static_cast<Session *>(base));
+    try {
+        const CardScope scope(session->card_index);
+        session.reset();
+    } catch (const std::exception &) {
+        session.reset();
+    }
+}
+
+} // namespace
+} // namespace mbopt
+
+extern "C" MBOPT_API const mbopt_cuda_module mbopt_cuda = {
+    MBOPT_CUDA_INTERFACE,
+    mbopt::attach,
+    mbopt::device_count,
+    mbopt::describe,
+    {"cuda", mbopt::open, mbopt::run, mbopt::mean_loss, mbopt::fetch, mbopt::close},
+};

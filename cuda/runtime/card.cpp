@@ -1,0 +1,47 @@
+#include "runtime/card.h"
+
+#include "runtime/check.h"
+
+namespace mbopt {
+
+int count_cards()
+{
+    int count = 0, driver = 0;
+    const cudaError_t error = cudaGetDeviceCount(&count);
+    if (error == cudaSuccess && count > 0)
+        return count;
+    cudaGetLastError();
+    if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
+        throw Failure(MBOPT_ERR_DEVICE, "no NVIDIA driver is installed");
+    throw Failure(MBOPT_ERR_DEVICE, cudaGetErrorString(error ? error : cudaErrorNoDevice));
+}
+
+Card describe_card(int index)
+{
+    const int count = count_cards();
+    if (index < 0 || index >= count)
+        throw Failure(MBOPT_ERR_DEVICE, "there is no cuda:" + std::to_string(index) +
+                                            "; the last card is cuda:" + std::to_string(count - 1));
+    cudaDeviceProp properties;
+    int core_kilohertz, memory_kilohertz;
+    check(cudaGetDeviceProperties(&properties, index), "describing a card");
+    check(cudaDeviceGetAttribute(&core_kilohertz, cudaDevAttrClockRate, index),
+          "describing a card");
+    check(cudaDeviceGetAttribute(&memory_kilohertz, cudaDevAttrMemoryClockRate, index),
+          "describing a card");
+
+    Card card;
+    card.name = properties.name;
+    card.capability = 10 * properties.major + properties.minor;
+    card.multiprocessors = properties.multiProcessorCount;
+    card.memory_bytes = static_cast<int64_t>(properties.totalGlobalMem);
+    card.l2_bytes = properties.l2CacheSize;
+    card.shared_bytes = static_cast<int>(properties.sharedMemPerBlockOptin);
+    card.hertz = 1e3 * core_kilohertz;
+    card.bytes_per_second = 2e3 * memory_kilohertz * properties.memoryBusWidth / 8;
+    card.has_clusters = properties.clusterLaunch;
+    card.has_cooperative_launch = properties.cooperativeLaunch;
+    return card;
+}
+
+} // namespace mbopt

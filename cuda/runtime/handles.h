@@ -1,0 +1,81 @@
+/* Owners of device memory, streams and the like. */
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "runtime/check.h"
+
+namespace mbopt {
+
+template <auto Destroy>
+struct Destroyer {
+    template <typename Handle>
+    void operator()(Handle handle) const
+    {
+        Destroy(handle);
+    }
+};
+
+template <typename Handle, auto Destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+
+template <typename T>
+using Buffer = Owned<T *, cudaFree>;
+
+template <typename T>
+Buffer<T> allocate(int64_t count, const char *what)
+{
+    void *memory = nullptr;
+    const size_t bytes = count * sizeof(T);
+    if (bytes)
+        check(cudaMalloc(&memory, bytes),
+              "allocating " + std::to_string(bytes / 1000000 + 1) + " MB for " + what);
+    return Buffer<T>(static_cast<T *>(memory));
+}
+
+template <typename T>
+Buffer<T> allocate_zeros(int64_t count, const char *what, cudaStream_t stream)
+{
+    Buffer<T> buffer = allocate<T>(count, what);
+    check(cudaMemsetAsync(buffer.get(), 0, count * sizeof(T), stream), "clearing memory");
+    return buffer;
+}
+
+template <typename T>
+void copy_async(T *to, const T *from, int64_t count, cudaMemcpyKind kind, cudaStream_t stream)
+{
+    check(cudaMemcpyAsync(to, from, count * sizeof(T), kind, stream), "copying");
+}
+
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+
+/* It never waits for, or holds up, a caller's work on the default stream. */
+inline Stream create_stream()
+{
+    cudaStream_t stream;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    return Stream(stream);
+}
+
+/* Makes a card current, and gives the caller's back afterwards. */
+class CardScope {
+public:
+    explicit CardScope(int card) : ours(card)
+    {
+        check(cudaGetDevice(&callers), "starting");
+        check(cudaSetDevice(card), "starting card " + std::to_string(card));
+    }
+    CardScope(const CardScope &) = delete;
+    CardScope &operator=(const CardScope &) = delete;
+    ~CardScope()
+    {
+        if (callers != ours)
+            cudaSetDevice(callers);
+    }
+
+private:
+    int ours, callers = 0;
+};
+
+} // namespace mbopt

@@ -1,0 +1,222 @@
+#include "train/reference.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "math/draw.h"
+#include "support/harness.h"
+
+table table_make(int64_t rows, int64_t features, int classes, uint64_t seed)
+{
+    table data = {rows, features, classes, calloc(rows * features + 1, sizeof(float)),
+                  calloc(rows, sizeof(float))};
+    for (int64_t i = 0; i < rows; i++) {
+        const int64_t label = classes ? i % classes : i % 5;
+        data.y[i] = (float)label + (classes ? 0.0f : (float)random_unit(&seed));
+        for (int64_t j = 0; j < features; j++) {
+            const double offset = j % 3 == 0 ? 2.0 : j % 7 == 1 ? -3.0 : -0.5;
+            const double signal = (j + label) % 5 == 0 ? 0.5 : 0.0;
+            data.x[i * features + j] =
+                (float)((random_unit(&seed) + signal + offset) * (double)(1 + j % 4));
+        }
+    }
+    return data;
+}
+
+void table_free(table *data)
+{
+    free(data->x);
+    free(data->y);
+}
+
+static void find_scaling(const table *data, const mbopt_options *options, reference *fit)
+{
+    const double m = (double)data->rows;
+    for (int64_t j = 0; j < data->features; j++) {
+        double low = INFINITY, high = -INFINITY, mean = 0.0, variance = 0.0, size = 0.0;
+        for (int64_t i = 0; i < data->rows; i++) {
+            const double x = data->x[i * data->features + j];
+            low = fmin(low, x);
+            high = fmax(high, x);
+            mean += x;
+        }
+        mean /= m;
+        if (options->scale == MBOPT_SCALE_RANGE && !options->no_intercept)
+            fit->shift[j] = low > 0.0 ? low : high < 0.0 ? high : 0.0;
+        if (options->scale == MBOPT_SCALE_STANDARD && !options->no_intercept)
+            fit->shift[j] = mean;
+        for (int64_t i = 0; i < data->rows; i++) {
+            const double x = data->x[i * data->features + j];
+            variance += (x - mean) * (x - mean) / m;
+            size = fmax(size, fabs(x - fit->shift[j]));
+        }
+        if (options->scale == MBOPT_SCALE_STANDARD)
+            size = sqrt(variance);
+        fit->size[j] = size > 0.0 && options->scale != MBOPT_SCALE_NONE ? size : 1.0;
+    }
+}
+
+/* The loss of one output, whose score is replaced by its slope. */
+static double output_loss(const mbopt_options *options, double y, double *z)
+{
+    const double margin = y * *z, residual = *z - y, delta = options->delta;
+    switch (options->loss) {
+    case MBOPT_LOSS_LOGISTIC:
+        *z = -y * exp(-margin) / (1.0 + exp(-margin));
+        return log(1.0 + exp(-margin));
+    case MBOPT_LOSS_HINGE:
+        *z = margin < 1.0 ? -y : 0.0;
+        return fmax(0.0, 1.0 - margin);
+    case MBOPT_LOSS_SQUARED_HINGE:
+        *z = -2.0 * y * fmax(0.0, 1.0 - margin);
+        return pow(fmax(0.0, 1.0 - margin), 2.0);
+    default:
+        if (options->loss == MBOPT_LOSS_HUBER && fabs(residual) > delta) {
+            *z = copysign(delta, residual);
+            return delta * fabs(residual) - delta * delta / 2.0;
+        }
+        *z = residual;
+        return residual * residual / 2.0;
+    }
+}
+
+/* Returns a row's loss, and leaves its scaled values in `x` and its slopes in `z`. */
+static double visit_row(const table *data, const mbopt_options *options, const reference *fit,
+                        int64_t row, double *x, double *z)
+{
+    const int64_t d = data->features;
+    const int label = (int)data->y[row];
+    for (int64_t j = 0; j < d; j++)
+        x[j] = (data->x[row * d + j] - fit->shift[j]) / fit->size[j];
+    x[d] = !options->no_intercept;
+    double total = 0.0, loss = 0.0;
+    for (int k = 0; k < fit->outputs; k++) {
+        z[k] = 0.0;
+        for (int64_t j = 0; j <= d; j++)
+            z[k] += fit->weights[k * (d + 1) + j] * x[j];
+        total += exp(z[k]);
+    }
+    for (int k = 0; k < fit->outputs; k++) {
+        if (options->loss == MBOPT_LOSS_LOGISTIC && data->classes > 2) {
+            loss += k == label ? log(total) - z[k] : 0.0;
+            z[k] = exp(z[k]) / total - (k == label);
+        } else {
+            const double sign = label == (data->classes == 2 ? 1 : k) ? 1.0 : -1.0;
+            loss += output_loss(options, data->classes ? sign : data->y[row], &z[k]);
+        }
+    }
+    return loss;
+}
+
+static double rate_at(const mbopt_options *options, double k)
+{
+    const double through = k / (double)options->steps;
+    switch (options->schedule) {
+    case MBOPT_SCHEDULE_INV_SQRT:
+        return options->lr / sqrt(k + 1.0);
+    case MBOPT_SCHEDULE_LINEAR:
+        return options->lr * (1.0 - through);
+    case MBOPT_SCHEDULE_COSINE:
+        return options->lr * (1.0 + cos(M_PI * through)) / 2.0;
+    default:
+        return options->lr;
+    }
+}
+
+static double root(const mbopt_options *options, double r)
+{
+    return options->eps_place == MBOPT_EPS_INSIDE ? sqrt(r + options->eps) : sqrt(r) + options->eps;
+}
+
+/* What the rule adds to a weight. */
+static double move(const mbopt_options *options, double k, double g, double *v, double *r)
+{
+    const double a = rate_at(options, k), beta1 = options->beta1, beta2 = options->beta2;
+    const mbopt_optimizer rule = options->optimizer;
+    if (rule == MBOPT_OPTIMIZER_SGD)
+        return -a * g;
+    if (rule == MBOPT_OPTIMIZER_MOMENTUM || rule == MBOPT_OPTIMIZER_NESTEROV) {
+        *v = beta1 * *v - a * g;
+        return rule == MBOPT_OPTIMIZER_MOMENTUM ? *v : beta1 * *v - a * g;
+    }
+    *v = beta1 * *v + (1.0 - beta1) * g;
+    if (rule == MBOPT_OPTIMIZER_MOMENTUM_EMA)
+        return -a * *v;
+    *r = rule == MBOPT_OPTIMIZER_ADAGRAD ? *r + g * g : beta2 * *r + (1.0 - beta2) * g * g;
+    if (rule == MBOPT_OPTIMIZER_ADAGRAD || rule == MBOPT_OPTIMIZER_RMSPROP)
+        return -a * g / root(options, *r);
+    const double mean = options->no_debias_momentum ? *v : *v / (1.0 - pow(beta1, k + 1.0));
+    return -a * mean / root(options, *r / (1.0 - pow(beta2, k + 1.0)));
+}
+
+reference reference_train(const table *data, const mbopt_options *options)
+{
+    const int64_t width = data->features + 1;
+    const int outputs = data->classes > 2 ? data->classes : 1;
+    const int64_t size = outputs * width;
+    reference fit = {outputs, calloc(size, sizeof(double)), calloc(width, sizeof(double)),
+                     calloc(width, sizeof(double)), 0.0};
+    double *g = calloc(3 * size + width + outputs, sizeof(double));
+    double *v = g + size, *r = v + size, *x = r + size, *z = x + width, *w = fit.weights;
+    find_scaling(data, options, &fit);
+
+    const mbopt_sampler sampler = mbopt_sampler_make(options->sampling, options->seed, data->rows,
+                                                     options->batch_size, options->drop_last);
+    for (int64_t step = 0; step < options->steps; step++) {
+        const mbopt_batch batch = mbopt_batch_at(&sampler, step);
+        const mbopt_random key = mbopt_philox(options->seed, batch.stream);
+        for (int64_t j = 0; j < size; j++)
+            g[j] = j % width < data->features ? options->l2 * w[j] : 0.0;
+        for (int64_t i = 0; i < batch.count; i++) {
+            visit_row(data, options, &fit, mbopt_draw(&sampler, &key, batch.first + i), x, z);
+            for (int k = 0; k < outputs; k++)
+                for (int64_t j = 0; j < width; j++)
+                    g[k * width + j] += z[k] * x[j] / (double)batch.count;
+        }
+        for (int64_t j = 0; j < size; j++) {
+            if (options->optimizer == MBOPT_OPTIMIZER_ADAMW && j % width < data->features)
+                w[j] -= rate_at(options, (double)step) * options->weight_decay * w[j];
+            w[j] += move(options, (double)step, g[j], &v[j], &r[j]);
+        }
+    }
+
+    for (int64_t i = 0; i < data->rows; i++)
+        fit.objective += visit_row(data, options, &fit, i, x, z) / (double)data->rows;
+    for (int64_t j = 0; j < size; j++)
+        fit.objective += j % width < data->features ? options->l2 / 2.0 * w[j] * w[j] : 0.0;
+    free(g);
+    return fit;
+}
+
+void reference_free(reference *result)
+{
+    free(result->weights);
+    free(result->shift);
+    free(result->size);
+}
+
+bool matches_reference(const mbopt_model *model, const reference *expected)
+{
+    const int64_t d = mbopt_model_features(model);
+    double largest = 0.0;
+    for (int64_t j = 0; j < expected->outputs * (d + 1); j++)
+        largest = fmax(largest, fabs(expected->weights[j]));
+    const double tolerance = 1e-4 * largest;
+
+    bool same = largest > 0.0 && mbopt_model_outputs(model) == expected->outputs;
+    CU_ASSERT(same);
+    for (int k = 0; same && k < expected->outputs; k++) {
+        const float *weights = mbopt_model_weights(model) + k * d;
+        double intercept = mbopt_model_intercept(model)[k];
+        const double rounding = 1e-7 * fabs(intercept);
+        for (int64_t j = 0; same && j < d; j++) {
+            same = ASSERT_NEAR(weights[j] * expected->size[j], expected->weights[k * (d + 1) + j],
+                               tolerance);
+            intercept += weights[j] * expected->shift[j];
+        }
+        same = same &&
+               ASSERT_NEAR(intercept, expected->weights[k * (d + 1) + d], tolerance + rounding);
+    }
+    return same && ASSERT_NEAR(mbopt_model_summary(model)->objective, expected->objective,
+                               1e-4 * expected->objective);
+}
