@@ -14,7 +14,8 @@ figure is the median of --repeats runs; a forced engine or team is run once.
 A peer has a process of its own, and is timed after compiling and warming up, with its data scaled
 and on the device. Its shuffles come from NumPy, which is far cheaper than JAX's own. On the CPU it
 is charged one per epoch; on a GPU they are uploaded beforehand, free of charge. PyTorch, and JAX on
-a GPU, run at most 2,048 steps. All times are scaled by the number of rows visited.
+a GPU, run at most 2,048 steps. All times are scaled by the number of rows visited. On the CPU, JAX
+gets the better of two unroll factors, and PyTorch the better of one thread and all.
 
 Each side's final objective must be close to mbopt's after the same number of steps. The exit status
 is 1 if one is not, or if mbopt fails. A peer that is missing or fails is only noted.

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from child import run_child
-from time_peer import median_seconds
+from stopwatch import seconds_each
 
 BUFFER_BYTES = 1 << 30  # far beyond any cache
-REPEATS = 7
+REPEATS = 15  # the best counts, since the result is used as a bound
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def measure_cpu() -> Machine:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     parts = np.array_split(np.ones(BUFFER_BYTES // 4, dtype=np.int32), cores)
     with ThreadPoolExecutor(cores) as pool:
-        seconds = median_seconds(lambda: list(pool.map(np.max, parts)), REPEATS)
+        seconds = min(seconds_each(lambda: list(pool.map(np.max, parts)), REPEATS))
     name = f"{model[1] if model else platform.machine()}, {cores} cores"
     return Machine(name, BUFFER_BYTES / seconds, "reading on every core")
 
@@ -47,7 +47,7 @@ def measure_cuda() -> Machine:
             target.copy_(source)
         torch.cuda.synchronize()
 
-    rate = 2 * BUFFER_BYTES * copies / median_seconds(copy, REPEATS)
+    rate = 2 * BUFFER_BYTES * copies / min(seconds_each(copy, REPEATS))
     return Machine(torch.cuda.get_device_name(), rate, "a copy, counting bytes read and written")
 
 

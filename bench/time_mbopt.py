@@ -14,7 +14,7 @@ from workloads import L2, Workload
 # A team forced on a shape far from its own can take minutes.
 TIMEOUT_SECONDS = {"cpu": 120, "cuda": 30}
 
-USAGE_STATUS = 2
+REFUSAL = "cannot run this shape"  # its exit status is that of any other failure
 
 ENGINES = {engine: ["--engine", engine] for engine in ("fused", "cublas")}
 TEAMS = {team: [*ENGINES["fused"], "--team", team] for team in ("warp", "block")} | {
@@ -53,7 +53,7 @@ class Mbopt:
                 [*self.command(workload, steps), *flags], TIMEOUT_SECONDS[self.device]
             )
             if ended.status != 0:
-                refused = "--team" in flags and ended.status in (USAGE_STATUS, None)
+                refused = "--team" in flags and (ended.status is None or REFUSAL in ended.reason)
                 return Failure(ended.reason, refused)
             report = json.loads(ended.output)
             if report["steps"] != steps:

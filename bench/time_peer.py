@@ -4,12 +4,11 @@ import functools
 import importlib
 import json
 import math
-import statistics
 import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -17,20 +16,12 @@ import problem
 from child import run_child
 from peers import PEERS, Peer, Task, Train
 from results import Failure, Outcome, Timing
+from stopwatch import seconds_each
 from workloads import Shape, Workload
 
 SECONDS_PER_WORKLOAD = 60
 
 load_problem = functools.lru_cache(maxsize=1)(problem.load)
-
-
-def median_seconds(work: Callable[[], object], repeats: int) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
 
 
 def draw_batches(workload: Workload, steps: int) -> problem.Indices:
@@ -53,13 +44,14 @@ def measure(peer: Peer, workload: Workload, folder: Path, device: str, repeats: 
     seconds_of: dict[Train, float] = {}
     for train in module.prepare(Task(data, workload, device, steps, batches)):
         train()  # compiles and warms up
-        seconds_of[train] = median_seconds(train, repeats)
+        seconds_of[train] = median(seconds_each(train, repeats))
     fastest = min(seconds_of, key=seconds_of.__getitem__)
 
     rows = workload.shape.rows
     seconds = seconds_of[fastest] * rows / (steps * workload.batch)
     if batches is not None and device == "cpu":
-        seconds += median_seconds(lambda: np.random.default_rng(0).permutation(rows), repeats)
+        random = np.random.default_rng(0)
+        seconds += median(seconds_each(lambda: random.permutation(rows), repeats))
     return Timing(seconds, steps, data.objective(*fastest()), module.VERSION)
 
 

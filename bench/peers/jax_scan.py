@@ -30,7 +30,6 @@ def update(workload: Workload, slot: Slot, gradient: jax.Array, step: jax.Array)
 
 
 def prepare(task: Task) -> list[Train]:
-    jax.config.update("jax_platforms", task.device)  # an error, rather than a silent fallback
     jax.config.update("jax_default_matmul_precision", "highest")
     workload = task.workload
     link = jax.nn.sigmoid if workload.shape.outputs == 1 else jax.nn.softmax
@@ -64,7 +63,8 @@ def prepare(task: Task) -> list[Train]:
         return weights[0].T, intercept[0]
 
     compiled = jax.jit(run, static_argnames="unroll")
-    inputs = jax.device_put((task.problem.x, task.problem.targets, task.batches))
+    device = jax.devices(task.device)[0]  # raises, where the default would fall back to the CPU
+    inputs = jax.device_put((task.problem.x, task.problem.targets, task.batches), device)
 
     def train(unroll: int) -> tuple[Floats, Floats]:
         weights, intercept = jax.device_get(compiled(*inputs, unroll=unroll))

@@ -1,6 +1,7 @@
 """PyTorch: gradients by hand, a fused optimizer, and on a GPU the whole run in one CUDA graph."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 
@@ -9,6 +10,9 @@ from problem import Floats
 from workloads import BETA1, BETA2, EPS, L2
 
 VERSION: str = torch.__version__
+
+# Small steps can be faster without the thread pool.
+THREADS = {"cpu": {1, torch.get_num_threads()}, "cuda": {1}}
 
 
 def make_optimizer(task: Task, weights: torch.Tensor) -> torch.optim.Optimizer:
@@ -73,11 +77,12 @@ def prepare(task: Task) -> list[Train]:
     # A graph holds addresses only, so `run` must stay referenced to keep its tensors alive.
     replay = as_cuda_graph(run) if task.device == "cuda" else None
 
-    def train() -> tuple[Floats, Floats]:
+    def train(threads: int) -> tuple[Floats, Floats]:
+        torch.set_num_threads(threads)
         for tensor in (weights, *optimizer.state[weights].values()):
             tensor.zero_()
         (replay or run)()
         result = weights.cpu().numpy()
         return result[..., :features].T, result[..., features]
 
-    return [train]
+    return [partial(train, threads) for threads in THREADS[task.device]]
