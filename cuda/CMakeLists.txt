@@ -4,8 +4,10 @@ add_library(mbopt-cuda MODULE
   module.cpp session.cpp upload.cpp runtime/card.cpp
   kernels/draw.cu kernels/monitor.cu kernels/pack.cu
   cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
-  fused/cost.cpp fused/fused_engine.cpp fused/layout.cpp
-  fused/block.cu fused/cluster.cu fused/grid.cu fused/warp.cu)
+  fused/cost.cpp fused/fused_engine.cpp fused/planning.cpp
+  fused/registers/layout.cpp fused/tiled/layout.cpp
+  fused/instances/block.cu fused/instances/cluster.cu
+  fused/instances/grid.cu fused/instances/warp.cu)
 target_include_directories(mbopt-cuda PRIVATE . ../host ../include)
 target_link_libraries(mbopt-cuda PRIVATE CUDA::cudart CUDA::cublas)
 set_target_properties(mbopt-cuda PROPERTIES

@@ -1,12 +1,27 @@
+/* The parts of a step's estimated time that both kernels share. Times are in cycles. They come
+ * from published figures for the H100 and from counting instructions; none is measured. */
 #pragma once
 
-#include "engine.h"
 #include "fused/plan.h"
 #include "runtime/card.h"
 
 namespace mbopt {
 
-/* An estimate of the time for one step, by which plans are ranked and chunks are sized. */
-double fused_step_seconds(const Card &card, const Problem &problem, const FusedPlan &plan);
+constexpr double SHARED_BYTES_PER_CYCLE = 128, L2_BYTES_PER_CYCLE = 48; // for one SM
+
+double barrier_cycles(const FusedPlan &plan);
+
+/* `items` pieces of work, of `instructions` each, dealt out to the block's threads. */
+double issue_cycles(const FusedPlan &plan, double items, double instructions);
+
+double swap_cycles(const FusedPlan &plan);
+
+struct StepCost {
+    double tile_cycles, update_cycles;
+    double tile_bytes;  // read from the card's memory
+    double tiles_ahead; // on their way during the arithmetic
+};
+
+double step_seconds(const Card &card, const FusedPlan &plan, const StepCost &cost);
 
 } // namespace mbopt

@@ -1,12 +1,8 @@
 #include "fused/fused_engine.h"
 
 #include <algorithm>
-#include <climits>
-#include <vector>
 
-#include "fused/cost.h"
 #include "fused/kernels.h"
-#include "fused/layout.h"
 #include "runtime/handles.h"
 
 namespace mbopt {
@@ -14,16 +10,11 @@ namespace {
 
 const void *kernel_of(const FusedPlan &plan, int outputs)
 {
-    switch (plan.team) {
-    case MBOPT_TEAM_WARP:
-        return warp_kernel(outputs);
-    case MBOPT_TEAM_CLUSTER:
-        return cluster_kernel(outputs);
-    case MBOPT_TEAM_GRID:
-        return grid_kernel(outputs, plan.on_chip);
-    default:
-        return block_kernel(outputs, plan.on_chip);
-    }
+    const auto find = plan.team == MBOPT_TEAM_WARP      ? warp_kernel
+                      : plan.team == MBOPT_TEAM_BLOCK   ? block_kernel
+                      : plan.team == MBOPT_TEAM_CLUSTER ? cluster_kernel
+                                                        : grid_kernel;
+    return reinterpret_cast<const void *>(find(plan, outputs));
 }
 
 /* A plan's launch configuration, which points into itself. */
@@ -82,28 +73,25 @@ bool can_launch(const Card &card, const FusedPlan &plan, int outputs)
 std::vector<FusedPlan> outline_teams(const Card &card, const mbopt_options &options)
 {
     std::vector<FusedPlan> outlines;
-    const auto add = [&](mbopt_team team, mbopt_split split, int members, int threads) {
+    const auto add = [&](mbopt_team team, mbopt_split split, int members) {
         FusedPlan plan = {};
         plan.team = team;
         plan.by_rows = split == MBOPT_SPLIT_ROWS;
         plan.by_columns = split == MBOPT_SPLIT_COLUMNS;
         plan.members = members;
-        plan.threads = threads;
+
         if ((options.team == MBOPT_TEAM_AUTO || options.team == team) &&
             (options.split == MBOPT_SPLIT_AUTO || options.split == split))
             outlines.push_back(plan);
     };
     constexpr int LARGEST_CLUSTER = 16;
-    add(MBOPT_TEAM_WARP, MBOPT_SPLIT_AUTO, 1, 32);
-    for (int threads = 128; threads <= MAX_FUSED_THREADS; threads *= 2) {
-        add(MBOPT_TEAM_BLOCK, MBOPT_SPLIT_AUTO, 1, threads);
-        for (const mbopt_split split : {MBOPT_SPLIT_ROWS, MBOPT_SPLIT_COLUMNS}) {
-            for (int size = 2; card.has_clusters && size <= LARGEST_CLUSTER; size *= 2)
-                add(MBOPT_TEAM_CLUSTER, split, size, threads);
-            for (int size = card.multiprocessors; card.has_cooperative_launch && size > 1;
-                 size /= 2)
-                add(MBOPT_TEAM_GRID, split, size, threads);
-        }
+    add(MBOPT_TEAM_WARP, MBOPT_SPLIT_AUTO, 1);
+    add(MBOPT_TEAM_BLOCK, MBOPT_SPLIT_AUTO, 1);
+    for (const mbopt_split split : {MBOPT_SPLIT_ROWS, MBOPT_SPLIT_COLUMNS}) {
+        for (int size = 2; card.has_clusters && size <= LARGEST_CLUSTER; size *= 2)
+            add(MBOPT_TEAM_CLUSTER, split, size);
+        for (int size = card.multiprocessors; card.has_cooperative_launch && size > 1; size /= 2)
+            add(MBOPT_TEAM_GRID, split, size);
     }
     return outlines;
 }
@@ -140,19 +128,10 @@ std::optional<FusedChoice> choose_fused_plan(const Card &card, const Job &job, i
                                              const mbopt_options &options)
 {
     std::vector<FusedChoice> choices;
-    for (FusedPlan outline : outline_teams(card, options)) {
+    for (const FusedPlan &outline : outline_teams(card, options)) {
         const int64_t share = mbopt_ceil_div(batch_size, outline.by_rows ? outline.members : 1);
-        // A thread stages one row's index, which bounds a tile. Smaller ones are tried in turn.
-        for (int64_t most = std::min<int64_t>(share, outline.threads); most > 0;
-             most = most * 7 / 8) {
-            const int64_t tiles = mbopt_ceil_div(share, most);
-            if (tiles > INT_MAX / 2)
-                break;
-            outline.tiles = static_cast<int>(tiles);
-            outline.tile_rows = static_cast<int>(most = mbopt_ceil_div(share, tiles));
-            if (const auto plan = lay_out(outline, job, card.shared_bytes))
-                choices.push_back({*plan, fused_step_seconds(card, job.problem, *plan)});
-        }
+        registers::add_plans(card, job, outline, share, choices);
+        tiled::add_plans(card, job, outline, share, choices);
     }
     std::stable_sort(
         choices.begin(), choices.end(),
@@ -172,7 +151,10 @@ std::string describe(const FusedPlan &plan)
     text += ", " + std::to_string(plan.members) + " x " + std::to_string(plan.threads) +
             " threads, ring of " + std::to_string(plan.depth) + " x " +
             std::to_string(plan.tile_rows) + " rows";
-    return plan.on_chip ? text : text + ", partly in global memory";
+    return text + ", weights in " +
+           (plan.registers.rows_each ? "registers"
+            : plan.spill_bytes       ? "shared and global memory"
+                                     : "shared memory");
 }
 
 std::unique_ptr<Engine> make_fused_engine(const Job &job, const FusedPlan &plan,

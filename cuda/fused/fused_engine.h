@@ -4,16 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "engine.h"
-#include "fused/plan.h"
-#include "runtime/card.h"
+#include "fused/planning.h"
 
 namespace mbopt {
-
-struct FusedChoice {
-    FusedPlan plan;
-    double step_seconds; // estimated
-};
 
 /* The plan expected to be fastest, among those with the team and split that `options` allow. */
 std::optional<FusedChoice> choose_fused_plan(const Card &card, const Job &job, int64_t batch_size,

@@ -1,4 +1,4 @@
-/* The instances of the fused kernel. Each team's are in a file of their own, to build in parallel.
+/* The instances of the fused kernels. Each team's are in a file of their own, to build in parallel.
  */
 #pragma once
 
@@ -15,9 +15,11 @@ struct FusedArguments {
     int64_t steps;
 };
 
-const void *warp_kernel(int outputs);
-const void *block_kernel(int outputs, bool on_chip);
-const void *cluster_kernel(int outputs);
-const void *grid_kernel(int outputs, bool on_chip);
+using FusedKernel = void (*)(FusedArguments);
+
+FusedKernel warp_kernel(const FusedPlan &plan, int outputs);
+FusedKernel block_kernel(const FusedPlan &plan, int outputs);
+FusedKernel cluster_kernel(const FusedPlan &plan, int outputs);
+FusedKernel grid_kernel(const FusedPlan &plan, int outputs);
 
 } // namespace mbopt

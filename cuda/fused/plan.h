@@ -1,5 +1,5 @@
-/* How the fused kernel is laid out for one shape on one card. The host works it all out, so that
- * the kernel's loops have fixed bounds and few divisions.
+/* How a fused kernel is laid out for one shape on one card. The host works it all out, so that the
+ * kernel's loops have fixed bounds and few divisions.
  *
  * A team has one or more members, each a block. With several, they split either
  *   - the rows of a batch: each holds all the weights, and they swap gradients once a step; or
@@ -7,7 +7,8 @@
  * Either swap has two hops. Parts go to the member that owns the item, which adds them up and
  * publishes the result, new weights or slopes, to all.
  *
- * Columns are counted in quads of four floats. */
+ * There are two kernels. registers/ takes one output on rows that a block spans at a quad a
+ * thread, in straight-line code. tiled/ takes every shape. A quad is four floats of a row. */
 #pragma once
 
 #include <cstdint>
@@ -17,22 +18,12 @@
 namespace mbopt {
 
 constexpr int MAX_FUSED_THREADS = 512;
-constexpr int MAX_RING_DEPTH = 8;
 
-/* Several outputs and 64-bit addresses together need more than 128 registers a thread. */
-constexpr int max_threads(bool on_chip, int outputs)
+/* Whether a team's kernel can keep in global memory what does not fit in shared memory. */
+constexpr bool can_spill(mbopt_team team)
 {
-    return on_chip || outputs == 1 ? MAX_FUSED_THREADS : MAX_FUSED_THREADS / 2;
+    return team == MBOPT_TEAM_BLOCK || team == MBOPT_TEAM_GRID;
 }
-
-/* The rows whose scores one thread sums at once, which is how often it reuses a weight. */
-constexpr int rows_at_once(mbopt_team team, int outputs)
-{
-    return team == MBOPT_TEAM_WARP ? 1 : outputs == 1 ? 2 : 4;
-}
-
-template <mbopt_team TEAM, int OUTPUTS>
-constexpr int ROWS_AT_ONCE = rows_at_once(TEAM, OUTPUTS);
 
 /* Where one of a member's arrays lies: in shared memory, or in its part of the spill area. */
 struct Place {
@@ -40,27 +31,41 @@ struct Place {
     bool shared;
 };
 
+struct RegisterLayout {
+    int rows_each; // of a tile, per thread; 0 if the plan is for the tiled kernel
+    int row_lanes; // threads to a row: 8, 16, or whole warps
+    Place score_parts, gradients;
+};
+
+struct TiledLayout {
+    int slice; // quads of a row per member
+    int pitch; // quads from one row of a tile to the next
+
+    // In each phase, 2^bits adjacent threads share one row, or one sum.
+    int copy_bits, score_bits, slope_bits, fold_bits;
+    int score_parts;   // warps that share a row's score, each giving a part
+    int gradient_sets; // sets of threads that share a tile's rows, each with its own gradient
+    Place ids, parts, scores, slopes, gradients, velocity, squares;
+};
+
 struct FusedPlan {
     mbopt_team team;
     bool by_rows, by_columns; // neither, if there is one member
     int members, threads;
 
-    int slice; // quads of a row per member
     int tile_rows;
     int tiles; // per member and step
-    int pitch; // quads from one row of a tile to the next
     int depth; // tiles in the ring
 
-    // In each phase, 2^bits adjacent threads share one row, or one sum.
-    int copy_bits, score_bits, slope_bits, fold_bits, owner_bits;
-    int score_parts;   // warps that share a row's score, each giving a part
-    int gradient_sets; // sets of threads that share a tile's rows, each with its own gradient
-    int owned_bits;    // a member owns 2^bits consecutive items of a swap
+    int owned_bits; // a member owns 2^bits consecutive items of a swap
+    int owner_bits; // 2^bits lanes add up the members' gradients for one quad
 
-    bool on_chip; // every array is in shared memory
-    Place ids, ring, parts, scores, slopes, weights, gradients, velocity, squares, inbox;
+    Place ring, weights, inbox;
     int64_t shared_bytes, spill_bytes; // per member
-    int64_t inbox_bytes, board_bytes;  // a grid swaps through global memory
+    int64_t inbox_bytes, board_bytes;  // a grid has these in global memory
+
+    RegisterLayout registers;
+    TiledLayout tiled;
 
     /* Row indices per step, padding included. */
     int64_t slots() const

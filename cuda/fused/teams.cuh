@@ -15,6 +15,23 @@
 
 namespace mbopt {
 
+struct Range {
+    int first, count;
+};
+
+/* The items of a swap that this member finishes. */
+__device__ inline Range owned_items(const FusedPlan &plan, int items)
+{
+    const int first = blockIdx.x << plan.owned_bits;
+    return {first, max(0, min(1 << plan.owned_bits, items - first))};
+}
+
+/* An item's place in its owner's inbox, which is [parts][2^owned_bits]. */
+__device__ inline int inbox_index(const FusedPlan &plan, int part, int item)
+{
+    return (part << plan.owned_bits) + (item & ((1 << plan.owned_bits) - 1));
+}
+
 /* A team of one block swaps nothing. */
 template <mbopt_team KIND>
 struct LoneTeam {

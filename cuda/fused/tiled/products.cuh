@@ -1,27 +1,32 @@
 /* The arithmetic on a tile. N is the number of outputs in a group: 1, or OUTPUT_GROUP. */
 #pragma once
 
-#include "fused/plan.h"
+#include "fused/tiled/limits.h"
 #include "kernels/step_math.cuh"
 
-namespace mbopt {
+namespace mbopt::tiled {
 
 /* Calls emit(part, row, group, scores) for every part of every row's scores.
  * Split: 2^score_bits threads share ROWS rows and one group, and take the quads in turn. Each warp
  *        among them gives one part. A thread's rows lie far apart, so that neighbouring threads
  *        read neighbouring rows, which the pitch puts in different banks. */
-template <int ROWS, int N, typename Emit>
+template <int N, typename Emit>
 __device__ void score_tile(const FusedPlan &plan, const Quad *tile, const Quad *weights, int quads,
                            int groups, Emit emit)
 {
-    const int lanes = 1 << plan.score_bits, lane = threadIdx.x & (lanes - 1);
+    constexpr int ROWS = ROWS_AT_ONCE;
+    const int lanes = 1 << plan.tiled.score_bits, lane = threadIdx.x & (lanes - 1);
     const int row_sets = (plan.tile_rows + ROWS - 1) / ROWS, units = row_sets * groups;
 #pragma unroll 1
-    for (int thread = threadIdx.x; (thread & -WARP) >> plan.score_bits < units;
+    for (int thread = threadIdx.x; (thread & -WARP) >> plan.tiled.score_bits < units;
          thread += blockDim.x) {
-        const int unit = min(thread >> plan.score_bits, units - 1); // spare lanes still shuffle
+        const int unit =
+            min(thread >> plan.tiled.score_bits, units - 1); // spare lanes still shuffle
         const int group = N == 1 ? 0 : unit / row_sets, first_row = unit - group * row_sets;
-        const Quad *own_weights = weights + group * N * quads;
+        const Quad *own_weights = weights + group * N * quads, *rows[ROWS];
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            rows[i] = tile + min(first_row + i * row_sets, plan.tile_rows - 1) * plan.tiled.pitch;
         float sums[ROWS * N] = {};
 #pragma unroll 1
         for (int quad = lane; quad < quads; quad += lanes) {
@@ -31,15 +36,14 @@ __device__ void score_tile(const FusedPlan &plan, const Quad *tile, const Quad *
                 w[k] = own_weights[k * quads + quad];
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                const Quad x =
-                    tile[min(first_row + i * row_sets, plan.tile_rows - 1) * plan.pitch + quad];
+                const Quad x = rows[i][quad];
 #pragma unroll
                 for (int j = 0; j < 4 * N; j++)
                     sums[i * N + j % N] += w[j % N].at[j / N] * x.at[j / N];
             }
         }
         sum_across_lanes(sums, lanes);
-        if (lane % WARP != 0 || thread >> plan.score_bits >= units)
+        if (lane % WARP != 0 || thread >> plan.tiled.score_bits >= units)
             continue;
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
@@ -55,13 +59,14 @@ __device__ void score_tile(const FusedPlan &plan, const Quad *tile, const Quad *
 
 /* Which part of the gradient a thread sums. It takes divisions, so it is worked out once. */
 struct GradientShare {
-    int set, first_item, item_step;
+    int set, rows, first_item, item_step;
 
     __device__ GradientShare(const FusedPlan &plan, int items)
     {
-        item_step = plan.gradient_sets > 1 ? max(items, 1) : blockDim.x;
+        item_step = plan.tiled.gradient_sets > 1 ? max(items, 1) : blockDim.x;
         set = threadIdx.x / item_step;
-        first_item = set < plan.gradient_sets ? threadIdx.x % item_step : items;
+        rows = (plan.tile_rows - set + plan.tiled.gradient_sets - 1) / plan.tiled.gradient_sets;
+        first_item = set < plan.tiled.gradient_sets ? threadIdx.x % item_step : items;
     }
 };
 
@@ -76,10 +81,12 @@ __device__ void gradient_tile(const FusedPlan &plan, const GradientShare &share,
     for (int item = share.first_item; item < groups * quads; item += share.item_step) {
         const int group = N == 1 ? 0 : item / quads, quad = item - group * quads;
         Quad sums[N] = {};
-#pragma unroll 2
-        for (int row = share.set; row < plan.tile_rows; row += plan.gradient_sets) {
-            const Quad x = tile[row * plan.pitch + quad];
-            const Floats<N> slope = slopes[row * groups + group];
+        const Quad *values = tile + share.set * plan.tiled.pitch + quad;
+        const Floats<N> *own_slopes = slopes + share.set * groups + group;
+#pragma unroll 4
+        for (int i = 0; i < share.rows; i++) {
+            const Quad x = values[i * plan.tiled.gradient_sets * plan.tiled.pitch];
+            const Floats<N> slope = own_slopes[i * plan.tiled.gradient_sets * groups];
 #pragma unroll
             for (int j = 0; j < 4 * N; j++)
                 sums[j / 4].at[j % 4] += slope.at[j / 4] * x.at[j % 4];
@@ -94,31 +101,4 @@ __device__ void gradient_tile(const FusedPlan &plan, const GradientShare &share,
     }
 }
 
-template <typename T>
-__device__ T sum_parts(const T *parts, int first, int step, int count, int stride)
-{
-    T sum = {};
-#pragma unroll 4
-    for (int part = first; part < count; part += step)
-        sum += parts[part * stride];
-    return sum;
-}
-
-/* Adds up parts[part * stride + i] over the parts, in a fixed order, for each i below `count`.
- * 2^bits lanes share an item, and each of them then calls visit(i, sum, lane). */
-template <typename T, typename Visit>
-__device__ void for_each_sum(const T *parts, int part_count, int stride, int count, int bits,
-                             Visit visit)
-{
-    const int lanes = 1 << bits, lane = threadIdx.x & (lanes - 1);
-#pragma unroll 1
-    for (int thread = threadIdx.x; (thread & -WARP) >> bits < count; thread += blockDim.x) {
-        const int i = thread >> bits;
-        T sum = sum_parts(parts + i, lane, lanes, i < count ? part_count : 0, stride);
-        sum_across_lanes(sum.at, lanes);
-        if (i < count)
-            visit(i, sum, lane);
-    }
-}
-
-} // namespace mbopt
+} // namespace mbopt::tiled

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "fused/kernels.h"
-#include "fused/products.cuh"
-#include "fused/ring.cuh"
+#include "fused/sums.cuh"
 #include "fused/teams.cuh"
+#include "fused/tiled/products.cuh"
+#include "fused/tiled/ring.cuh"
 
-namespace mbopt {
+namespace mbopt::tiled {
 
 /* One block's part in the steps. N is the number of outputs in a group. */
 template <typename Team, int N, bool ON_CHIP>
@@ -16,7 +17,8 @@ public:
           spill(arguments.spill + blockIdx.x * plan.spill_bytes),
           team(plan, shared, arguments.exchange), slice(find_slice()),
           groups(N == 1 ? 1 : job.problem.padded_outputs / N), size(groups * N * slice.quads),
-          own_weights(owned(by_rows(), size)), own_rows(owned(by_columns(), plan.tile_rows)),
+          own_weights(by_rows() ? owned_items(plan, size) : Range{0, size}),
+          own_rows(by_columns() ? owned_items(plan, plan.tile_rows) : Range{0, plan.tile_rows}),
           share(plan, groups * slice.quads)
     {
     }
@@ -24,7 +26,7 @@ public:
     __device__ void run(int64_t steps)
     {
         Ring<ON_CHIP> ring(job, plan, slice, steps, at<Quad>(plan.ring),
-                           at<mbopt_row_id>(plan.ids));
+                           at<mbopt_row_id>(plan.tiled.ids));
         for (int i = 1; i < plan.depth; i++) {
             Team::sync_block();
             ring.refill();
@@ -38,8 +40,8 @@ public:
                 send_scores(tile);
                 ring.refill(); // while the scores are on their way
                 find_slopes(tile);
-                gradient_tile(plan, share, tile, at<Scores>(plan.slopes), slice.quads, groups,
-                              i > 0, at<Quad>(plan.gradients));
+                gradient_tile(plan, share, tile, at<Scores>(plan.tiled.slopes), slice.quads, groups,
+                              i > 0, at<Quad>(plan.tiled.gradients));
             }
             update(step);
         }
@@ -50,10 +52,6 @@ public:
 
 private:
     using Scores = Floats<N>;
-
-    struct Range {
-        int first, count;
-    };
 
     __device__ bool by_rows() const
     {
@@ -75,18 +73,9 @@ private:
     __device__ Slice find_slice() const
     {
         const int row_quads = static_cast<int>(job.problem.width / 4);
-        const int first = by_columns() ? blockIdx.x * plan.slice : 0;
-        const int quads = max(0, min(plan.slice, row_quads - first));
+        const int first = by_columns() ? blockIdx.x * plan.tiled.slice : 0;
+        const int quads = max(0, min(plan.tiled.slice, row_quads - first));
         return {first, quads, quads > 0 && first + quads == row_quads ? quads : quads + 1};
-    }
-
-    /* The items that this member finishes: all of them, unless they are swapped. */
-    __device__ Range owned(bool swapped, int items) const
-    {
-        if (!swapped)
-            return {0, items};
-        const int first = blockIdx.x << plan.owned_bits;
-        return {first, max(0, min(1 << plan.owned_bits, items - first))};
     }
 
     /* Where the member's weight `i` lies in the job's arrays. */
@@ -102,9 +91,11 @@ private:
     {
         for (int i = threadIdx.x; i < own_weights.count; i += blockDim.x) {
             if (mbopt_rule_has_velocity(job.rule.kind))
-                move(at<Quad>(plan.velocity)[i], in_job(job.state.velocity, own_weights.first + i));
+                move(at<Quad>(plan.tiled.velocity)[i],
+                     in_job(job.state.velocity, own_weights.first + i));
             if (mbopt_rule_has_squares(job.rule.kind))
-                move(at<Quad>(plan.squares)[i], in_job(job.state.squares, own_weights.first + i));
+                move(at<Quad>(plan.tiled.squares)[i],
+                     in_job(job.state.squares, own_weights.first + i));
         }
     }
 
@@ -123,34 +114,31 @@ private:
         for_rule_state([](const Quad &ours, Quad &jobs) { jobs = ours; });
     }
 
-    /* An item's place in its owner's inbox, which is [parts][2^owned_bits]. */
-    __device__ int inbox_index(int part, int item) const
-    {
-        return (part << plan.owned_bits) + (item & ((1 << plan.owned_bits) - 1));
-    }
-
     __device__ void send_scores(const Quad *tile) const
     {
-        score_tile<ROWS_AT_ONCE<Team::kind, N>, N>(
+        score_tile<N>(
             plan, tile, at<Quad>(plan.weights), slice.quads, groups,
             [&](int part, int row, int group, const Scores &scores) {
                 if constexpr (Team::swaps)
                     if (by_columns())
                         return team.send(
                             row >> plan.owned_bits,
-                            inbox_index(blockIdx.x * plan.score_parts + part, row) * groups + group,
+                            inbox_index(plan, blockIdx.x * plan.tiled.score_parts + part, row) *
+                                    groups +
+                                group,
                             scores);
-                at<Scores>(plan.parts)[(part * plan.tile_rows + row) * groups + group] = scores;
+                at<Scores>(plan.tiled.parts)[(part * plan.tile_rows + row) * groups + group] =
+                    scores;
             });
     }
 
     /* Leaves the slopes of the whole tile in every member. */
     __device__ void find_slopes(const Quad *tile)
     {
-        Scores *slopes = at<Scores>(plan.slopes);
+        Scores *slopes = at<Scores>(plan.tiled.slopes);
         if constexpr (Team::swaps) {
             if (by_columns()) {
-                const int parts = plan.members * plan.score_parts;
+                const int parts = plan.members * plan.tiled.score_parts;
                 const Scores *inbox =
                     team.template await_inbox<Scores>(parts * own_rows.count * groups);
                 slopes_of_own_rows(tile, inbox, parts, groups << plan.owned_bits,
@@ -161,7 +149,8 @@ private:
             }
         }
         Team::sync_block();
-        slopes_of_own_rows(tile, at<Scores>(plan.parts), plan.score_parts, plan.tile_rows * groups,
+        slopes_of_own_rows(tile, at<Scores>(plan.tiled.parts), plan.tiled.score_parts,
+                           plan.tile_rows * groups,
                            [&](int index, const Scores &slope, int lane, int) {
                                if (lane == 0)
                                    slopes[index] = slope;
@@ -174,9 +163,9 @@ private:
     __device__ void slopes_of_own_rows(const Quad *tile, const Scores *parts, int part_count,
                                        int stride, Emit emit) const
     {
-        const int bits = plan.slope_bits, lanes = 1 << bits;
+        const int bits = plan.tiled.slope_bits, lanes = 1 << bits;
         const auto target_of = [&](int i) {
-            return tile[(own_rows.first + i) * plan.pitch + slice.copied - 1].at[3];
+            return tile[(own_rows.first + i) * plan.tiled.pitch + slice.copied - 1].at[3];
         };
         if constexpr (N == 1) {
             for_each_sum(parts, part_count, stride, own_rows.count, bits,
@@ -190,7 +179,7 @@ private:
             for (int thread = threadIdx.x; (thread & -WARP) >> bits < own_rows.count;
                  thread += blockDim.x) {
                 const int i = thread >> bits, own_groups = i < own_rows.count ? groups : 0;
-                Quad *scores = at<Quad>(plan.scores) + i * groups;
+                Quad *scores = at<Quad>(plan.tiled.scores) + i * groups;
                 for (int group = lane; group < own_groups; group += lanes)
                     scores[group] = sum_parts(parts + i * groups + group, 0, 1, part_count, stride);
                 row_slopes(job.problem, scores, own_groups, own_groups ? target_of(i) : 0.0f, lane,
@@ -207,25 +196,25 @@ private:
         const int index = own_weights.first + i;
         const int quad = slice.first + (N == 1 ? index : index % slice.quads);
         return update_quad(job, step, quad, at<Quad>(plan.weights)[index], sum,
-                           at<Quad>(plan.velocity) + i, at<Quad>(plan.squares) + i);
+                           at<Quad>(plan.tiled.velocity) + i, at<Quad>(plan.tiled.squares) + i);
     }
 
     __device__ void update(const mbopt_step &step)
     {
         Quad *weights = at<Quad>(plan.weights);
         const auto for_each_gradient = [&](auto visit) {
-            for_each_sum(at<Quad>(plan.gradients), plan.gradient_sets, size, size, plan.fold_bits,
-                         [&](int i, const Quad &sum, int lane) {
+            for_each_sum(at<Quad>(plan.tiled.gradients), plan.tiled.gradient_sets, size, size,
+                         plan.tiled.fold_bits, [&](int i, const Quad &sum, int lane) {
                              if (lane == 0)
                                  visit(i, sum);
                          });
         };
-        if (N > 1 || plan.gradient_sets > 1) // else each thread reads only what it wrote
+        if (N > 1 || plan.tiled.gradient_sets > 1) // else each thread reads only what it wrote
             Team::sync_block();
         if constexpr (Team::swaps) {
             if (by_rows()) {
                 for_each_gradient([&](int i, const Quad &sum) {
-                    team.send(i >> plan.owned_bits, inbox_index(blockIdx.x, i), sum);
+                    team.send(i >> plan.owned_bits, inbox_index(plan, blockIdx.x, i), sum);
                 });
                 const Quad *inbox =
                     team.template await_inbox<Quad>(plan.members * own_weights.count);
@@ -252,8 +241,8 @@ private:
     const GradientShare share;
 };
 
-/* Takes a whole chunk of steps in one launch, with the weights and the rule's state held on chip
- * where they fit.
+/* Takes a whole chunk of steps in one launch, for any shape, with the weights and the rule's state
+ * in shared memory where they fit.
  * Split: see plan.h. Within a block, each phase of a tile has its own split, in products.cuh.
  * Bytes: reads each row of each batch once, for both its scores and its gradient, and 4 bytes for
  *        its index. A grid also moves one gradient per block and step through L2.
@@ -270,10 +259,10 @@ __global__ void __launch_bounds__(max_threads(ON_CHIP, N), 1)
 }
 
 template <typename Team, bool ON_CHIP>
-const void *kernel_for(int outputs)
+FusedKernel kernel_for(int outputs)
 {
-    return reinterpret_cast<const void *>(outputs == 1 ? fused_kernel<Team, 1, ON_CHIP>
-                                                       : fused_kernel<Team, OUTPUT_GROUP, ON_CHIP>);
+    return outputs == 1 ? fused_kernel<Team, 1, ON_CHIP>
+                        : fused_kernel<Team, OUTPUT_GROUP, ON_CHIP>;
 }
 
-} // namespace mbopt
+} // namespace mbopt::tiled

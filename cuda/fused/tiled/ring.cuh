@@ -4,10 +4,10 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "fused/plan.h"
+#include "fused/tiled/limits.h"
 #include "kernels/step_math.cuh"
 
-namespace mbopt {
+namespace mbopt::tiled {
 
 /* The quads of each row that one member works on. */
 struct Slice {
@@ -35,8 +35,14 @@ public:
     /* Waits for this thread's copies into the oldest tile. A block barrier must follow. */
     __device__ const Quad *take()
     {
-        __pipeline_wait_prior(plan.depth - 2);
-        const Quad *tile = tiles + reading * plan.tile_rows * plan.pitch;
+        static_assert(MAX_DEPTH == 4); // the instruction takes only a constant
+        if (plan.depth == 4)
+            __pipeline_wait_prior(2);
+        else if (plan.depth == 3)
+            __pipeline_wait_prior(1);
+        else
+            __pipeline_wait_prior(0);
+        const Quad *tile = tiles + reading * plan.tile_rows * plan.tiled.pitch;
         reading = reading + 1 == plan.depth ? 0 : reading + 1;
         return tile;
     }
@@ -46,7 +52,7 @@ public:
     __device__ void refill()
     {
         if (tiles_left > 0)
-            copy_rows(tiles + writing * plan.tile_rows * plan.pitch,
+            copy_rows(tiles + writing * plan.tile_rows * plan.tiled.pitch,
                       staged + half * plan.tile_rows);
         __pipeline_commit(); // even an empty group, since take() counts them
         writing = writing + 1 == plan.depth ? 0 : writing + 1;
@@ -72,23 +78,25 @@ private:
             staged[half * plan.tile_rows + threadIdx.x] = loaded_id;
     }
 
-    __device__ void copy_rows(Quad *__restrict__ tile, const mbopt_row_id *__restrict__ ids) const
+    __device__ void copy_rows(Quad *tile, const mbopt_row_id *ids) const
     {
-        const int lanes = 1 << plan.copy_bits, row_step = blockDim.x >> plan.copy_bits;
+        const int lanes = 1 << plan.tiled.copy_bits, row_step = blockDim.x >> plan.tiled.copy_bits;
 #pragma unroll 1
         for (int quad = threadIdx.x & (lanes - 1); quad < slice.copied; quad += lanes) {
-            const Quad *__restrict__ column =
-                rows + (quad < slice.quads ? slice.first + quad : row_quads - 1);
-#pragma unroll 2
-            for (int row = threadIdx.x >> plan.copy_bits; row < plan.tile_rows; row += row_step) {
-                const Quad *from = column + uint64_t{ids[row]} * row_quads;
-                Quad *to = tile + row * plan.pitch + quad;
-                if (ON_CHIP || plan.ring.shared) // before sm_80 this is a load and a store too
-                    __pipeline_memcpy_async(to, from, sizeof(Quad));
-                else
-                    *to = *from;
-            }
+            const Quad *column = rows + (quad < slice.quads ? slice.first + quad : row_quads - 1);
+#pragma unroll 1
+            for (int row = threadIdx.x >> plan.tiled.copy_bits; row < plan.tile_rows;
+                 row += row_step)
+                copy(tile + row * plan.tiled.pitch + quad, column + uint64_t{ids[row]} * row_quads);
         }
+    }
+
+    __device__ void copy(Quad *to, const Quad *from) const
+    {
+        if (ON_CHIP || plan.ring.shared) // before sm_80 this is a load and a store too
+            __pipeline_memcpy_async(to, from, sizeof(Quad));
+        else
+            *to = *from;
     }
 
     const FusedPlan &plan;
@@ -104,4 +112,4 @@ private:
     int reading = 0, writing = 0, half = 0;
 };
 
-} // namespace mbopt
+} // namespace mbopt::tiled
