@@ -2,6 +2,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -14,6 +15,14 @@ typedef struct {
     const mbopt_method *method;
     int step_threads;
 } cpu_session;
+
+/* Every copy reads every thread's gradient, which only a small model can afford. */
+static bool copies_pay(const mbopt_problem *problem, int threads)
+{
+    if (getenv("CP"))
+        return atoi(getenv("CP"));
+    return (problem->rows.features + 1) * problem->outputs * threads <= 4096;
+}
 
 /* Threads divide the rows and the update, but must meet twice and swap gradients and weights. */
 static double step_seconds(const mbopt_problem *problem, int64_t batch_size, int threads)
@@ -67,18 +76,35 @@ static mbopt_status cpu_open(const mbopt_problem *problem, const mbopt_method *m
     return MBOPT_OK;
 }
 
+/* The model as `member` steps it. Any member but the first may need a copy. */
+static mbopt_cpu_model model_for(const mbopt_workspace *workspace, const mbopt_cpu_team *team,
+                                 int member)
+{
+    mbopt_cpu_model model = workspace->model;
+    if (!team->has_copies || member == 0)
+        return model;
+    const int64_t size = model.problem.outputs * model.width;
+    float *copy = team->scratch[member].copy;
+    model.weights = memcpy(copy, model.weights, size * sizeof *copy);
+    model.velocity = memcpy(copy + size, model.velocity, size * sizeof *copy);
+    model.squares = memcpy(copy + 2 * size, model.squares, size * sizeof *copy);
+    return model;
+}
+
 static mbopt_status cpu_run(mbopt_session *base, int64_t first, int64_t count, bool *finite)
 {
     const cpu_session *session = (cpu_session *)base;
     const mbopt_workspace *workspace = &session->workspace;
     const mbopt_cpu_model *model = &workspace->model;
-    mbopt_cpu_team team = {.scratch = workspace->scratch};
+    memset(workspace->arrivals, 0, workspace->threads * sizeof *workspace->arrivals);
 #pragma omp parallel num_threads(session->step_threads)
     {
-#pragma omp single
-        team.size = omp_get_num_threads(); /* fewer, inside a caller's own parallel region */
-        workspace->kernels->steps(model, session->method, &team, omp_get_thread_num(), first,
-                                  count);
+        const int size = omp_get_num_threads(); /* fewer, inside a caller's own parallel region */
+        const int member = omp_get_thread_num();
+        mbopt_cpu_team team = {size, copies_pay(&model->problem, size), workspace->scratch,
+                               workspace->arrivals};
+        const mbopt_cpu_model own = model_for(workspace, &team, member);
+        workspace->kernels->steps(&own, session->method, &team, member, first, count);
     }
     int infinite = 0;
     for (int64_t j = 0; j < model->problem.outputs * model->width; j++)

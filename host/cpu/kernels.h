@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "cpu/barrier.h"
+#include "cpu/meeting.h"
 #include "train/backend.h"
 
 enum { MBOPT_MAX_TILE_ROWS = 64 };
@@ -26,14 +26,17 @@ typedef struct {
     float *tile;   /* [tile_rows][width] */
     float *scores; /* [outputs][MBOPT_MAX_TILE_ROWS]; the slopes replace them */
     float *gradient;
+    float *posted[2]; /* for the other threads to read; steps take the two in turn */
+    float *copy;      /* room for the weights, velocity and squares, in that order */
     double *long_sum; /* carries the gradient of a very large batch; else NULL */
 } mbopt_cpu_scratch;
 
 /* The threads that share each step. */
 typedef struct {
     int size;
-    mbopt_cpu_scratch *scratch; /* one each */
-    mbopt_barrier barrier;
+    bool has_copies; /* each steps its own copy of the model, which saves a meeting a step */
+    const mbopt_cpu_scratch *scratch; /* one each */
+    mbopt_arrivals *arrivals;
 } mbopt_cpu_team;
 
 /* A float32 sum takes this many rows at most before it moves into `long_sum`. */

@@ -48,6 +48,7 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
     const int64_t state = batch_size ? weights : width;
     workspace->bytes = 0;
     workspace->scratch = carve(workspace, workspace->threads, sizeof *workspace->scratch);
+    workspace->arrivals = carve(workspace, workspace->threads, sizeof *workspace->arrivals);
     model->shift = carve(workspace, width, sizeof(float));
     model->scale = carve(workspace, width, sizeof(float));
     model->bias = carve(workspace, workspace->kernels->lanes, sizeof(float));
@@ -59,6 +60,9 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
         scratch.tile = carve(workspace, model->tile_rows * width, sizeof(float));
         scratch.scores = carve(workspace, (int64_t)outputs * MBOPT_MAX_TILE_ROWS, sizeof(float));
         scratch.gradient = carve(workspace, state, sizeof(float));
+        for (int turn = 0; turn < 2; turn++)
+            scratch.posted[turn] = carve(workspace, state, sizeof(float));
+        scratch.copy = carve(workspace, 3 * state, sizeof(float));
         if (batch_size > MBOPT_SHORT_SUM_ROWS)
             scratch.long_sum = carve(workspace, weights, sizeof(double));
         if (workspace->scratch)

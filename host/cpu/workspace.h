@@ -8,6 +8,7 @@ typedef struct {
     mbopt_cpu_model model;
     int threads;
     mbopt_cpu_scratch *scratch; /* one per thread */
+    mbopt_arrivals *arrivals;
     void *pages;
     size_t bytes;
 } mbopt_workspace;

@@ -3,23 +3,23 @@
 
 #include "cpu/simd/tile.h"
 
-/* Packs as many rows from `first` as a tile holds, and returns how many that is. */
-static int pack_run(const mbopt_cpu_model *model, float *tile, int64_t first, int64_t end)
+MBOPT_INLINE tile start_pass(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch)
 {
-    const int count = (int)mbopt_min(model->tile_rows, end - first);
-    const int lookahead = lookahead_rows(&model->problem.rows);
-    for (int i = 0; i < count; i++)
-        pack_row(model, first + i, mbopt_min(first + i + lookahead, end - 1),
-                 tile + i * model->width);
-    return count;
+    return tile_start(model, scratch, plan_prefetch(model, 1, 0));
 }
 
-static int score_run(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
-                     int64_t end)
+/* Packs as many rows from `first` as the tile holds. */
+static void pack_run(tile *rows, int64_t first, int64_t end)
 {
-    const int count = pack_run(model, scratch->tile, first, end);
-    score_tile(model, scratch, count);
-    return count;
+    rows->count = (int)mbopt_min(rows->model->tile_rows, end - first);
+    for (int i = 0; i < rows->count; i++)
+        pack_row(rows, i, first + i, mbopt_min(first + i + rows->prefetch.lookahead, end - 1));
+}
+
+static void score_run(tile *rows, int64_t first, int64_t end)
+{
+    pack_run(rows, first, end);
+    score_tile(rows);
 }
 
 /* The commonest loss gets a loop that vectorises; its exp and log would otherwise dominate. */
@@ -38,13 +38,14 @@ static double sum_losses(const mbopt_cpu_model *model, const mbopt_cpu_scratch *
     const mbopt_problem *problem = &model->problem;
     const unsigned before = flush_subnormals();
     double sum = 0.0;
+    tile rows = start_pass(model, scratch);
     for (int64_t row = first; row < end; row += model->tile_rows) {
-        const int count = score_run(model, scratch, row, end);
+        score_run(&rows, row, end);
         if (problem->loss == MBOPT_LOSS_LOGISTIC && problem->outputs == 1) {
-            sum += binary_logistic_sum(scratch->scores, problem->targets + row, count);
+            sum += binary_logistic_sum(scratch->scores, problem->targets + row, rows.count);
             continue;
         }
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < rows.count; i++)
             sum += mbopt_row_loss(problem->loss, problem->delta, scratch->scores + i, SCORE_STRIDE,
                                   problem->outputs, problem->targets[row + i]);
     }
@@ -56,9 +57,10 @@ static void write_scores(const mbopt_cpu_model *model, const mbopt_cpu_scratch *
                          int64_t first, int64_t end, float *scores)
 {
     const unsigned before = flush_subnormals();
+    tile rows = start_pass(model, scratch);
     for (int64_t row = first; row < end; row += model->tile_rows) {
-        const int count = score_run(model, scratch, row, end);
-        for (int i = 0; i < count; i++)
+        score_run(&rows, row, end);
+        for (int i = 0; i < rows.count; i++)
             for (int k = 0; k < model->problem.outputs; k++)
                 *scores++ = scratch->scores[k * SCORE_STRIDE + i];
     }
@@ -66,12 +68,12 @@ static void write_scores(const mbopt_cpu_model *model, const mbopt_cpu_scratch *
 }
 
 /* Returns lanes that are 0, or NaN where a value was not finite. */
-MBOPT_INLINE vec widen_extremes(const float *tile, int count, int64_t width, float *lowest,
+MBOPT_INLINE vec widen_extremes(const float *column, int count, int64_t width, float *lowest,
                                 float *highest)
 {
     vec low = VEC(lowest), high = VEC(highest), poison = {0};
     for (int i = 0; i < count; i++) {
-        const vec x = VEC(tile + i * width);
+        const vec x = VEC(column + i * width);
         low = select_lanes(x < low, x, low);
         high = select_lanes(x > high, x, high);
         poison += x * 0.0f;
@@ -97,16 +99,18 @@ static bool survey_columns(const mbopt_cpu_model *model, const mbopt_cpu_scratch
 {
     const int64_t width = model->width;
     float *origin = scratch->gradient;
-    pack_row(model, 0, 0, origin);
+    tile rows = start_pass(model, scratch);
+    pack_run(&rows, 0, 1);
+    memcpy(origin, scratch->tile, width * sizeof *origin);
     memcpy(columns->lowest, origin, width * sizeof *origin);
     memcpy(columns->highest, origin, width * sizeof *origin);
     vec poison = {0};
     for (int64_t row = first; row < end; row += model->tile_rows) {
-        const int count = pack_run(model, scratch->tile, row, end);
+        pack_run(&rows, row, end);
         for (int64_t j = 0; j < width; j += LANES)
-            poison += widen_extremes(scratch->tile + j, count, width, columns->lowest + j,
+            poison += widen_extremes(scratch->tile + j, rows.count, width, columns->lowest + j,
                                      columns->highest + j);
-        for (int i = 0; columns->sum && i < count; i++)
+        for (int i = 0; columns->sum && i < rows.count; i++)
             add_moments(scratch->tile + i * width, origin, width, columns);
     }
     return sum_lanes(poison) == 0.0f;
@@ -116,11 +120,11 @@ static void measure_squared_norms(const mbopt_cpu_model *model, const mbopt_cpu_
                                   int64_t first, int64_t end, double *sum, double *largest)
 {
     double total = 0.0, most = 0.0;
+    tile rows = start_pass(model, scratch);
     for (int64_t row = first; row < end; row += model->tile_rows) {
-        const int count = pack_run(model, scratch->tile, row, end);
-        for (int i = 0; i < count; i++) {
-            const float *x = scratch->tile + i * model->width;
-            const float squared = dot(x, x, model->width);
+        pack_run(&rows, row, end);
+        for (int i = 0; i < rows.count; i++) {
+            const float squared = dot(&rows, i, scratch->tile + i * model->width, 0);
             total += squared;
             most = squared > most ? squared : most;
         }

@@ -1,50 +1,21 @@
-/* Training steps: each member sums the gradient of its share of the batch, and then updates its
- * share of the weights. Sums run in a fixed order, so a rerun gives the same bits. */
+/* Training steps. Sums run in a fixed order, so a rerun gives the same bits. */
 #pragma once
 
 #include "cpu/simd/queue.h"
 #include "cpu/simd/slopes.h"
+#include "cpu/simd/update.h"
 
-MBOPT_INLINE void update_as(mbopt_optimizer kind, const mbopt_cpu_model *model,
-                            const mbopt_rule *shared_rule, mbopt_step step, int output,
-                            int64_t begin, int64_t end, const float *restrict sums)
+/* Packs the queue's next `count` rows, and fetches their targets. */
+MBOPT_INLINE void take_rows(tile *rows, row_queue *queue, int count, float *targets)
 {
-    const mbopt_rule rule = *shared_rule;
-    const int64_t row = output * model->width;
-    float *restrict w = model->weights + row;
-    float *restrict v = model->velocity + row, *restrict r = model->squares + row;
-    const int64_t features = model->problem.rows.features;
-    for (int64_t j = begin; j < end; j += LANES) {
-        const int penalised_lanes = (int)(features - j);
-#pragma omp simd
-        for (int i = 0; i < LANES; i++)
-            w[j + i] = mbopt_rule_apply(kind, &rule, &step, i < penalised_lanes, w[j + i],
-                                        sums[j + i], &v[j + i], &r[j + i]);
+    const float *all_targets = rows->model->problem.targets;
+    const mbopt_row_id *ids = queue_take(queue, count), *coming = ids + rows->prefetch.lookahead;
+    rows->count = count;
+    for (int i = 0; i < count; i++) {
+        pack_row(rows, i, ids[i], coming[i]);
+        __builtin_prefetch(all_targets + coming[i]);
+        targets[i] = all_targets[ids[i]];
     }
-}
-
-/* Steps the weights of one output, from column `begin` up to `end`. */
-MBOPT_INLINE void update(const mbopt_cpu_model *model, const mbopt_rule *rule, mbopt_step step,
-                         int output, int64_t begin, int64_t end, const float *sums)
-{
-    switch (rule->kind) {
-#define CASE(id, ...)                                                                              \
-    case MBOPT_OPTIMIZER_##id:                                                                     \
-        update_as(MBOPT_OPTIMIZER_##id, model, rule, step, output, begin, end, sums);              \
-        break;
-        MBOPT_RULES(CASE)
-#undef CASE
-    case MBOPT_OPTIMIZER_AUTO:
-        break;
-    }
-}
-
-MBOPT_INLINE float take_row(const mbopt_cpu_model *model, const mbopt_row_id *id, int lookahead,
-                            float *packed)
-{
-    pack_row(model, id[0], id[lookahead], packed);
-    __builtin_prefetch(model->problem.targets + id[lookahead]);
-    return model->problem.targets[id[0]];
 }
 
 /* At batch size 1, an output's gradient is the row itself times a slope, so none is formed. */
@@ -53,98 +24,115 @@ static void single_row_steps(const mbopt_cpu_model *model, const mbopt_method *m
 {
     const mbopt_problem *problem = &model->problem;
     const int64_t width = model->width;
-    const int lookahead = lookahead_rows(&problem->rows), outputs = problem->outputs;
-    float *row = scratch->tile, *scores = scratch->scores;
+    const int outputs = problem->outputs;
+    const bool softmax = mbopt_loss_is_softmax(problem->loss, outputs);
+    float *shares = scratch->scores;
+    tile row = tile_start(model, scratch, plan_prefetch(model, 1, outputs));
     row_queue queue = queue_start(&method->sampler, 0, 1, first);
     for (int64_t number = first; number < first + count; number++) {
         mbopt_step step = mbopt_step_at(&method->timetable, number, 1);
-        const float target = take_row(model, queue_take(&queue, 1), lookahead, row);
-        const bool softmax = mbopt_loss_is_softmax(problem->loss, outputs);
-        float total = 0.0f;
+        float target, total = 0.0f;
+        take_rows(&row, &queue, 1, &target);
         if (softmax) {
             for (int k = 0; k < outputs; k++)
-                scores[k] = dot(model->weights + k * width, row, width);
-            total = mbopt_softmax_shares(scores, outputs);
+                shares[k] = dot(&row, 0, model->weights + k * width, k);
+            total = mbopt_softmax_shares(shares, outputs);
         }
         for (int k = 0; k < outputs; k++) {
-            step.per_row =
-                softmax
-                    ? mbopt_softmax_slope(scores[k], total, target, k)
-                    : mbopt_loss_slope(problem->loss, dot(model->weights + k * width, row, width),
-                                       mbopt_output_target(problem->loss, target, k, outputs),
-                                       problem->delta);
-            update(model, &method->rule, step, k, 0, width, row);
+            const float y = mbopt_output_target(problem->loss, target, k, outputs);
+            step.per_row = softmax ? mbopt_softmax_slope(shares[k], total, target, k)
+                                   : mbopt_loss_slope(problem->loss,
+                                                      dot(&row, 0, model->weights + k * width, k),
+                                                      y, problem->delta);
+            update(model, &method->rule, step, (stretch){k, 0, width, scratch->tile}, &row);
         }
     }
 }
 
-/* Leaves in scratch->gradient the sum over the queue's next `rows` rows. */
-static void sum_few_rows(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
-                         row_queue *queue, int rows)
+/* Sums the gradient of the queue's next `count` rows, in float32. */
+static void sum_few_rows(tile *rows, row_queue *queue, int count, float *gradient)
 {
-    const int lookahead = lookahead_rows(&model->problem.rows);
     float targets[MBOPT_MAX_TILE_ROWS] = {0};
     int done = 0;
     do { /* an empty share takes one empty tile, which clears the gradient */
-        const int count = (int)mbopt_min(model->tile_rows, rows - done);
-        const mbopt_row_id *ids = queue_take(queue, count);
-        for (int i = 0; i < count; i++)
-            targets[i] = take_row(model, ids + i, lookahead, scratch->tile + i * model->width);
-        score_tile(model, scratch, count);
-        slopes_tile(&model->problem, targets, count, scratch->scores);
-        gradient_tile(model, scratch, count, done > 0);
-        done += count;
-    } while (done < rows);
+        take_rows(rows, queue, (int)mbopt_min(rows->model->tile_rows, count - done), targets);
+        score_tile(rows);
+        slopes_tile(&rows->model->problem, targets, rows->count, rows->scratch->scores);
+        gradient_tile(rows, done > 0, gradient);
+        done += rows->count;
+    } while (done < count);
 }
 
-static void sum_rows(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
-                     row_queue *queue, int64_t rows)
+static void sum_rows(tile *rows, row_queue *queue, int64_t count, float *gradient)
 {
-    if (rows <= MBOPT_SHORT_SUM_ROWS) {
-        sum_few_rows(model, scratch, queue, (int)rows);
+    if (count <= MBOPT_SHORT_SUM_ROWS) {
+        sum_few_rows(rows, queue, (int)count, gradient);
         return;
     }
-    const int64_t size = model->problem.outputs * model->width;
-    memset(scratch->long_sum, 0, size * sizeof *scratch->long_sum);
-    for (int64_t done = 0; done < rows; done += MBOPT_SHORT_SUM_ROWS) {
-        sum_few_rows(model, scratch, queue, (int)mbopt_min(MBOPT_SHORT_SUM_ROWS, rows - done));
+    const int64_t size = rows->model->problem.outputs * rows->model->width;
+    double *long_sum = rows->scratch->long_sum;
+    memset(long_sum, 0, size * sizeof *long_sum);
+    for (int64_t done = 0; done < count; done += MBOPT_SHORT_SUM_ROWS) {
+        sum_few_rows(rows, queue, (int)mbopt_min(MBOPT_SHORT_SUM_ROWS, count - done), gradient);
         for (int64_t j = 0; j < size; j++)
-            scratch->long_sum[j] += scratch->gradient[j];
+            long_sum[j] += gradient[j];
     }
     for (int64_t j = 0; j < size; j++)
-        scratch->gradient[j] = (float)scratch->long_sum[j];
+        gradient[j] = (float)long_sum[j];
 }
 
-/* Adds the other members' gradients to this one's, over its share of the weights, and steps. */
-static void update_share(const mbopt_cpu_model *model, const mbopt_rule *rule, mbopt_step step,
-                         const mbopt_cpu_team *team, int member)
+/* Adds up weights `begin` to `end` of the gradients that the members posted, into `sums`. */
+MBOPT_INLINE void sum_members(const mbopt_cpu_team *team, int turn, int64_t begin, int64_t end,
+                              float *sums)
 {
-    const int64_t width = model->width, vectors = model->problem.outputs * width / LANES;
-    const int64_t begin = vectors * member / team->size * LANES;
-    const int64_t end = vectors * (member + 1) / team->size * LANES;
-    float *sums = team->scratch[member].gradient;
-    for (int other = 0; other < team->size; other++) {
-        const float *theirs = team->scratch[other].gradient;
-        for (int64_t j = begin; other != member && j < end; j += LANES)
-            VEC(sums + j) += VEC(theirs + j);
+    for (int member = 0; member < team->size; member++) {
+        const float *theirs = team->scratch[member].posted[turn];
+        for (int64_t j = begin; j < end; j += LANES) {
+            vec sum = VEC(theirs + j);
+            if (member > 0)
+                sum += VEC(sums + j);
+            VEC(sums + j) = sum;
+        }
     }
-    for (int64_t k = begin / width; k * width < end; k++)
-        update(model, rule, step, (int)k, mbopt_max(begin - k * width, 0),
-               mbopt_min(end - k * width, width), sums + k * width);
 }
 
+static void update_range(const mbopt_cpu_model *model, const mbopt_rule *rule, mbopt_step step,
+                         int64_t begin, int64_t end, const float *sums)
+{
+    const int64_t width = model->width;
+    for (int k = begin ? (int)(begin / width) : 0; k * width < end; k++) {
+        const stretch part = {k, mbopt_max(begin - k * width, 0), mbopt_min(end - k * width, width),
+                              sums + k * width};
+        update(model, rule, step, part, NULL);
+    }
+}
+
+/* Each member sums the gradient of its share of the batch and posts it. Then either each steps a
+ * share of the weights, and they meet again; or each steps the whole of a copy of its own. */
 static void batch_steps(const mbopt_cpu_model *model, const mbopt_method *method,
                         mbopt_cpu_team *team, int member, int64_t first, int64_t count)
 {
+    const mbopt_cpu_scratch *scratch = &team->scratch[member];
+    const int sharers = team->has_copies ? 1 : team->size, sharer = member % sharers;
+    const int64_t vectors = model->problem.outputs * model->width / LANES;
+    const int64_t begin = vectors * sharer / sharers * LANES,
+                  end = vectors * (sharer + 1) / sharers * LANES;
+    tile rows =
+        tile_start(model, scratch, plan_prefetch(model, model->tile_rows, sweeps_of(model)));
     row_queue queue = queue_start(&method->sampler, member, team->size, first);
-    int64_t barriers_passed = 0;
     for (int64_t number = first; number < first + count; number++) {
         const mbopt_batch batch = mbopt_batch_at(&method->sampler, number);
         const mbopt_step step = mbopt_step_at(&method->timetable, number, batch.count);
-        sum_rows(model, &team->scratch[member], &queue, share_of(batch, member, team->size).count);
-        mbopt_barrier_wait(&team->barrier, team->size, &barriers_passed);
-        update_share(model, &method->rule, step, team, member);
-        mbopt_barrier_wait(&team->barrier, team->size, &barriers_passed);
+        const int turn = (int)(number % 2);
+        sum_rows(&rows, &queue, share_of(batch, member, team->size).count,
+                 team->size > 1 ? scratch->posted[turn] : scratch->gradient);
+        if (team->size > 1) {
+            mbopt_meet(team->arrivals, team->size, member);
+            sum_members(team, turn, begin, end, scratch->gradient);
+        }
+        update_range(model, &method->rule, step, begin, end, scratch->gradient);
+        if (sharers > 1)
+            mbopt_meet(team->arrivals, team->size, member);
     }
 }
 

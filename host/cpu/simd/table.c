@@ -1,10 +1,4 @@
 /* Compiled once per instruction set, which the build names in KERNELS and KERNELS_NAME. */
-#ifndef PREFETCH_LEVEL
-#define PREFETCH_LEVEL 3
-#endif
-#ifndef AHEAD_BYTES
-#define AHEAD_BYTES 8192
-#endif
 #include "cpu/simd/passes.h"
 #include "cpu/simd/steps.h"
 
