@@ -53,9 +53,6 @@ void Session::start_engine(const Card &card, const mbopt_options &options)
                           ": clusters need sm_90, and a warp or a cluster needs its rows and "
                           "weights to fit in shared memory");
 
-    if (getenv("DBG"))
-        fprintf(stderr, "est fused %.2f cublas %.2f us  ", fused ? fused->step_seconds * 1e6 : 0.,
-                cublas_seconds * 1e6);
     std::string description = card.name;
     if (fused && (asks_for_fused || fused->step_seconds < cublas_seconds)) {
         allocate_draws(fused->plan.slots(), fused->step_seconds);

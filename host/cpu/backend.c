@@ -1,4 +1,4 @@
-/* The CPU's side of the back-end table: how many threads share a step, and starting them. */
+/* The CPU's side of the back-end table: it starts the threads that team.c plans. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "cpu/cpu.h"
-#include "cpu/workspace.h"
+#include "cpu/team.h"
 
 typedef struct {
     mbopt_session base;
@@ -15,41 +15,6 @@ typedef struct {
     const mbopt_method *method;
     int step_threads;
 } cpu_session;
-
-/* Every copy reads every thread's gradient, which only a small model can afford. */
-static bool copies_pay(const mbopt_problem *problem, int threads)
-{
-    if (getenv("CP"))
-        return atoi(getenv("CP"));
-    return (problem->rows.features + 1) * problem->outputs * threads <= 4096;
-}
-
-/* Threads divide the rows and the update, but must meet twice and swap gradients and weights. */
-static double step_seconds(const mbopt_problem *problem, int64_t batch_size, int threads)
-{
-    const double weights = (double)(problem->rows.features + 1) * problem->outputs;
-    const double rows = (double)mbopt_ceil_div(batch_size, threads);
-    const double exchange = threads == 1 ? 0.0 : 0.5e-6 + 0.1e-6 * threads + 0.25e-9 * weights;
-    return 20e-9 + rows * mbopt_cpu_row_seconds(problem) + 0.2e-9 * weights / threads + exchange;
-}
-
-static int choose_step_threads(const mbopt_problem *problem, int64_t batch_size, int limit)
-{
-    if (getenv("ST"))
-        return atoi(getenv("ST"));
-    int best = 1;
-    for (int threads = 2; threads <= mbopt_min(limit, batch_size); threads++)
-        if (step_seconds(problem, batch_size, threads) < step_seconds(problem, batch_size, best))
-            best = threads;
-    return best;
-}
-
-double mbopt_cpu_step_seconds(const mbopt_problem *problem, int64_t batch_size,
-                              const mbopt_options *options)
-{
-    const int threads = choose_step_threads(problem, batch_size, mbopt_cpu_thread_limit(options));
-    return step_seconds(problem, batch_size, threads);
-}
 
 static mbopt_status cpu_open(const mbopt_problem *problem, const mbopt_method *method,
                              const mbopt_options *options, mbopt_session **opened)
@@ -64,31 +29,19 @@ static mbopt_status cpu_open(const mbopt_problem *problem, const mbopt_method *m
         free(session);
         return status;
     }
-    const int threads = choose_step_threads(problem, batch_size, session->workspace.threads);
+    const mbopt_team_plan plan = mbopt_team_choose(problem, batch_size, session->workspace.threads);
+    const int threads = plan.size;
     session->method = method;
     session->step_threads = threads;
     session->base.engine = "simd";
-    session->base.chunk_steps =
-        1 + (int64_t)(MBOPT_CHUNK_SECONDS / step_seconds(problem, batch_size, threads));
-    snprintf(session->base.detail, sizeof session->base.detail, "%s, %d thread%s",
-             session->workspace.kernels->name, threads, threads == 1 ? "" : "s");
+    session->base.chunk_steps = 1 + (int64_t)(MBOPT_CHUNK_SECONDS / plan.step_seconds);
+    snprintf(session->base.detail, sizeof session->base.detail, "%s, %d %s",
+             session->workspace.kernels->name, threads,
+             threads == 1                          ? "thread"
+             : plan.sharing == MBOPT_SHARE_COLUMNS ? "threads by columns"
+                                                   : "threads by rows");
     *opened = &session->base;
     return MBOPT_OK;
-}
-
-/* The model as `member` steps it. Any member but the first may need a copy. */
-static mbopt_cpu_model model_for(const mbopt_workspace *workspace, const mbopt_cpu_team *team,
-                                 int member)
-{
-    mbopt_cpu_model model = workspace->model;
-    if (!team->has_copies || member == 0)
-        return model;
-    const int64_t size = model.problem.outputs * model.width;
-    float *copy = team->scratch[member].copy;
-    model.weights = memcpy(copy, model.weights, size * sizeof *copy);
-    model.velocity = memcpy(copy + size, model.velocity, size * sizeof *copy);
-    model.squares = memcpy(copy + 2 * size, model.squares, size * sizeof *copy);
-    return model;
 }
 
 static mbopt_status cpu_run(mbopt_session *base, int64_t first, int64_t count, bool *finite)
@@ -100,11 +53,11 @@ static mbopt_status cpu_run(mbopt_session *base, int64_t first, int64_t count, b
 #pragma omp parallel num_threads(session->step_threads)
     {
         const int size = omp_get_num_threads(); /* fewer, inside a caller's own parallel region */
-        const int member = omp_get_thread_num();
-        mbopt_cpu_team team = {size, copies_pay(&model->problem, size), workspace->scratch,
-                               workspace->arrivals};
-        const mbopt_cpu_model own = model_for(workspace, &team, member);
-        workspace->kernels->steps(&own, session->method, &team, member, first, count);
+        const mbopt_cpu_team team = {
+            size, omp_get_thread_num(),
+            mbopt_team_of(&model->problem, session->method->sampler.batch_size, size).sharing,
+            workspace->scratch, workspace->arrivals};
+        mbopt_member_steps(workspace, session->method, &team, first, count);
     }
     int infinite = 0;
     for (int64_t j = 0; j < model->problem.outputs * model->width; j++)

@@ -15,26 +15,36 @@ typedef struct {
     int tile_rows; /* how many rows are worked on together, while they are in the cache */
 
     /* The last vector of a row holds `bias`, plus what is left of the features. */
-    float *shift, *scale; /* [width] */
-    float *bias;          /* one vector */
-    float *weights;       /* [outputs][width], as are the rule's arrays and each gradient */
-    float *velocity, *squares;
+    float *shift, *scale;                /* [width] */
+    float *bias;                         /* one vector, and then one of zeros */
+    float *weights, *velocity, *squares; /* [outputs][width] */
 } mbopt_cpu_model;
 
 /* One thread's own memory. */
 typedef struct {
-    float *tile;   /* [tile_rows][width] */
-    float *scores; /* [outputs][MBOPT_MAX_TILE_ROWS]; the slopes replace them */
-    float *gradient;
+    float *tile;      /* [tile_rows][width] */
+    float *scores;    /* [outputs][MBOPT_MAX_TILE_ROWS]; the slopes replace them */
+    float *gradient;  /* [outputs][width] */
     float *posted[2]; /* for the other threads to read; steps take the two in turn */
     float *copy;      /* room for the weights, velocity and squares, in that order */
     double *long_sum; /* carries the gradient of a very large batch; else NULL */
 } mbopt_cpu_scratch;
 
-/* The threads that share each step. */
+typedef enum {
+    /* Each sums the gradient of some rows. They meet, each steps some weights, and they meet again.
+     */
+    MBOPT_SHARE_ROWS,
+    /* The same, but each steps the whole of its own copy of the model, so they meet only once. */
+    MBOPT_SHARE_ROWS_WITH_COPIES,
+    /* Each has some columns of every row, and their weights. They meet once a tile, to add scores.
+     */
+    MBOPT_SHARE_COLUMNS
+} mbopt_sharing;
+
+/* The threads that share each step, as one of them sees it. */
 typedef struct {
-    int size;
-    bool has_copies; /* each steps its own copy of the model, which saves a meeting a step */
+    int size, member;
+    mbopt_sharing sharing;
     const mbopt_cpu_scratch *scratch; /* one each */
     mbopt_arrivals *arrivals;
 } mbopt_cpu_team;
@@ -53,8 +63,8 @@ typedef struct {
     int lanes; /* floats in a vector */
 
     /* One member's share of `count` steps from step `first`. */
-    void (*steps)(const mbopt_cpu_model *model, const mbopt_method *method, mbopt_cpu_team *team,
-                  int member, int64_t first, int64_t count);
+    void (*steps)(const mbopt_cpu_model *model, const mbopt_method *method,
+                  const mbopt_cpu_team *team, int64_t first, int64_t count);
 
     /* These pass over rows first to end - 1. */
     double (*loss_sum)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,

@@ -12,6 +12,13 @@ typedef struct {
     _Alignas(128) _Atomic int64_t count;
 } mbopt_arrivals;
 
+/* Which of two buffers to fill for the next meeting: others may still read the one from the last.
+ */
+MBOPT_INLINE int mbopt_next_turn(mbopt_arrivals *arrivals, int self)
+{
+    return (int)(atomic_load_explicit(&arrivals[self].count, memory_order_relaxed) % 2);
+}
+
 /* Returns once every thread has called it as often as this one. */
 MBOPT_INLINE void mbopt_meet(mbopt_arrivals *arrivals, int threads, int self)
 {

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <omp.h>
+
 #include <string.h>
 
 #include "core/error.h"
 #include "core/memory.h"
-#include <stdlib.h>
 
 int mbopt_cpu_thread_limit(const mbopt_options *options)
 {
@@ -18,15 +18,10 @@ double mbopt_cpu_row_seconds(const mbopt_problem *problem)
     return 4e-9 + (double)problem->rows.features * (0.1e-9 + 0.03e-9 * problem->outputs);
 }
 
-/* One output wants its tile in the L1 cache. Several do so much work per value that it pays to
- * spread each pass over their weights across more rows, and let the tile spill into L2. */
-static int choose_tile_rows(int64_t width, int outputs)
+int mbopt_tile_rows(int64_t width, int64_t floats)
 {
-    if (getenv("TILE"))
-        return atoi(getenv("TILE"));
-    const int64_t tile_bytes = outputs == 1 ? 16 << 10 : 128 << 10;
     int rows = MBOPT_MAX_TILE_ROWS;
-    while (rows > 4 && rows * width * (int64_t)sizeof(float) > tile_bytes)
+    while (rows > 4 && rows * width > floats)
         rows /= 2;
     return rows;
 }
@@ -51,13 +46,14 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
     workspace->arrivals = carve(workspace, workspace->threads, sizeof *workspace->arrivals);
     model->shift = carve(workspace, width, sizeof(float));
     model->scale = carve(workspace, width, sizeof(float));
-    model->bias = carve(workspace, workspace->kernels->lanes, sizeof(float));
+    model->bias = carve(workspace, 2 * workspace->kernels->lanes, sizeof(float));
     model->weights = carve(workspace, weights, sizeof(float));
     model->velocity = carve(workspace, state, sizeof(float));
     model->squares = carve(workspace, state, sizeof(float));
     for (int thread = 0; thread < workspace->threads; thread++) {
         mbopt_cpu_scratch scratch = {0};
-        scratch.tile = carve(workspace, model->tile_rows * width, sizeof(float));
+        scratch.tile = carve(workspace, mbopt_max(model->tile_rows * width, MBOPT_L2_TILE_FLOATS),
+                             sizeof(float));
         scratch.scores = carve(workspace, (int64_t)outputs * MBOPT_MAX_TILE_ROWS, sizeof(float));
         scratch.gradient = carve(workspace, state, sizeof(float));
         for (int turn = 0; turn < 2; turn++)
@@ -94,7 +90,10 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, const mbopt_opti
     mbopt_cpu_model *model = &workspace->model;
     model->problem = *problem;
     model->width = mbopt_round_up(features + 1, kernels->lanes);
-    model->tile_rows = choose_tile_rows(model->width, problem->outputs);
+    /* Several outputs do so much work per value that it pays to spread each sweep of their weights
+     * over more rows. */
+    model->tile_rows = mbopt_tile_rows(model->width, problem->outputs == 1 ? MBOPT_L1_TILE_FLOATS
+                                                                           : MBOPT_L2_TILE_FLOATS);
 
     lay_out(workspace, batch_size);
     workspace->pages = mbopt_pages_alloc(workspace->bytes);

@@ -23,6 +23,12 @@ void mbopt_workspace_close(mbopt_workspace *workspace);
 void mbopt_copy_weights(const mbopt_problem *problem, float *to, int64_t to_stride,
                         const float *from, int64_t from_stride);
 
+/* Sizes of tile that stay in each cache, beside the weights and the rows on their way in. */
+enum { MBOPT_L1_TILE_FLOATS = 4 << 10, MBOPT_L2_TILE_FLOATS = 32 << 10 };
+
+/* How many rows make a tile of about that size. */
+int mbopt_tile_rows(int64_t width, int64_t floats);
+
 /* The most threads that the options allow. */
 int mbopt_cpu_thread_limit(const mbopt_options *options);
 

@@ -5,20 +5,26 @@
 
 MBOPT_INLINE tile start_pass(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch)
 {
-    return tile_start(model, scratch, plan_prefetch(model, 1, 0));
+    return tile_start(model, scratch, plan_prefetch(model, 1, 1.0, 1));
 }
 
-/* Packs as many rows from `first` as the tile holds. */
-static void pack_run(tile *rows, int64_t first, int64_t end)
+/* Assigns as many rows from `first` as the tile holds. */
+static void assign_run(tile *rows, int64_t first, int64_t end)
 {
     rows->count = (int)mbopt_min(rows->model->tile_rows, end - first);
     for (int i = 0; i < rows->count; i++)
-        pack_row(rows, i, first + i, mbopt_min(first + i + rows->prefetch.lookahead, end - 1));
+        assign_row(rows, i, first + i, mbopt_min(first + i + rows->prefetch.lookahead, end - 1));
+}
+
+static void pack_run(tile *rows, int64_t first, int64_t end)
+{
+    assign_run(rows, first, end);
+    pack_tile(rows);
 }
 
 static void score_run(tile *rows, int64_t first, int64_t end)
 {
-    pack_run(rows, first, end);
+    assign_run(rows, first, end);
     score_tile(rows);
 }
 

@@ -5,95 +5,114 @@
 #include "cpu/simd/slopes.h"
 #include "cpu/simd/update.h"
 
-/* Packs the queue's next `count` rows, and fetches their targets. */
+/* Assigns the queue's next `count` rows, and fetches their targets. */
 MBOPT_INLINE void take_rows(tile *rows, row_queue *queue, int count, float *targets)
 {
     const float *all_targets = rows->model->problem.targets;
     const mbopt_row_id *ids = queue_take(queue, count), *coming = ids + rows->prefetch.lookahead;
     rows->count = count;
     for (int i = 0; i < count; i++) {
-        pack_row(rows, i, ids[i], coming[i]);
+        assign_row(rows, i, ids[i], coming[i]);
         __builtin_prefetch(all_targets + coming[i]);
         targets[i] = all_targets[ids[i]];
     }
 }
 
-/* At batch size 1, an output's gradient is the row itself times a slope, so none is formed. */
-static void single_row_steps(const mbopt_cpu_model *model, const mbopt_method *method,
-                             const mbopt_cpu_scratch *scratch, int64_t first, int64_t count)
-{
-    const mbopt_problem *problem = &model->problem;
-    const int64_t width = model->width;
-    const int outputs = problem->outputs;
-    const bool softmax = mbopt_loss_is_softmax(problem->loss, outputs);
-    float *shares = scratch->scores;
-    tile row = tile_start(model, scratch, plan_prefetch(model, 1, outputs));
-    row_queue queue = queue_start(&method->sampler, 0, 1, first);
-    for (int64_t number = first; number < first + count; number++) {
-        mbopt_step step = mbopt_step_at(&method->timetable, number, 1);
-        float target, total = 0.0f;
-        take_rows(&row, &queue, 1, &target);
-        if (softmax) {
-            for (int k = 0; k < outputs; k++)
-                shares[k] = dot(&row, 0, model->weights + k * width, k);
-            total = mbopt_softmax_shares(shares, outputs);
-        }
-        for (int k = 0; k < outputs; k++) {
-            const float y = mbopt_output_target(problem->loss, target, k, outputs);
-            step.per_row = softmax ? mbopt_softmax_slope(shares[k], total, target, k)
-                                   : mbopt_loss_slope(problem->loss,
-                                                      dot(&row, 0, model->weights + k * width, k),
-                                                      y, problem->delta);
-            update(model, &method->rule, step, (stretch){k, 0, width, scratch->tile}, &row);
-        }
-    }
-}
-
-/* Sums the gradient of the queue's next `count` rows, in float32. */
-static void sum_few_rows(tile *rows, row_queue *queue, int count, float *gradient)
-{
-    float targets[MBOPT_MAX_TILE_ROWS] = {0};
-    int done = 0;
-    do { /* an empty share takes one empty tile, which clears the gradient */
-        take_rows(rows, queue, (int)mbopt_min(rows->model->tile_rows, count - done), targets);
-        score_tile(rows);
-        slopes_tile(&rows->model->problem, targets, rows->count, rows->scratch->scores);
-        gradient_tile(rows, done > 0, gradient);
-        done += rows->count;
-    } while (done < count);
-}
-
-static void sum_rows(tile *rows, row_queue *queue, int64_t count, float *gradient)
-{
-    if (count <= MBOPT_SHORT_SUM_ROWS) {
-        sum_few_rows(rows, queue, (int)count, gradient);
-        return;
-    }
-    const int64_t size = rows->model->problem.outputs * rows->model->width;
-    double *long_sum = rows->scratch->long_sum;
-    memset(long_sum, 0, size * sizeof *long_sum);
-    for (int64_t done = 0; done < count; done += MBOPT_SHORT_SUM_ROWS) {
-        sum_few_rows(rows, queue, (int)mbopt_min(MBOPT_SHORT_SUM_ROWS, count - done), gradient);
-        for (int64_t j = 0; j < size; j++)
-            long_sum[j] += gradient[j];
-    }
-    for (int64_t j = 0; j < size; j++)
-        gradient[j] = (float)long_sum[j];
-}
-
-/* Adds up weights `begin` to `end` of the gradients that the members posted, into `sums`. */
-MBOPT_INLINE void sum_members(const mbopt_cpu_team *team, int turn, int64_t begin, int64_t end,
-                              float *sums)
+/* Adds up `count` floats, from `first`, of what each member posted. All get the same bits. */
+MBOPT_INLINE void sum_posted(const mbopt_cpu_team *team, int turn, int64_t first, int64_t count,
+                             float *sums)
 {
     for (int member = 0; member < team->size; member++) {
-        const float *theirs = team->scratch[member].posted[turn];
-        for (int64_t j = begin; j < end; j += LANES) {
+        const float *theirs = team->scratch[member].posted[turn] + first;
+        for (int64_t j = 0; j < count; j += LANES) {
             vec sum = VEC(theirs + j);
             if (member > 0)
                 sum += VEC(sums + j);
             VEC(sums + j) = sum;
         }
     }
+}
+
+/* Adds the other members' columns to the scores, which lie in runs of `count`, `step` apart. */
+static void join_scores(const mbopt_cpu_team *team, int runs, int step, int count, float *scores)
+{
+    const int turn = mbopt_next_turn(team->arrivals, team->member);
+    const int64_t padded = mbopt_round_up(count, LANES);
+    for (int k = 0; k < runs; k++)
+        for (int i = 0; i < count; i += LANES)
+            VEC(team->scratch[team->member].posted[turn] + k * padded + i) =
+                VEC(scores + k * step + i);
+    mbopt_meet(team->arrivals, team->size, team->member);
+    for (int k = 0; k < runs; k++)
+        sum_posted(team, turn, k * padded, padded, scores + k * step);
+}
+
+/* At batch size 1, an output's gradient is the row itself times a slope, so none is formed. */
+static void single_row_steps(const mbopt_cpu_model *model, const mbopt_method *method,
+                             const mbopt_cpu_team *team, int64_t first, int64_t count)
+{
+    const mbopt_problem *problem = &model->problem;
+    const mbopt_cpu_scratch *scratch = &team->scratch[team->member];
+    const int outputs = problem->outputs;
+    const bool softmax = mbopt_loss_is_softmax(problem->loss, outputs);
+    float *scores = scratch->scores;
+    tile row = tile_start(model, scratch, plan_prefetch(model, 1, 0.5, outputs));
+    row_queue queue = queue_start(&method->sampler, 0, 1, first);
+    for (int64_t number = first; number < first + count; number++) {
+        mbopt_step step = mbopt_step_at(&method->timetable, number, 1);
+        float target;
+        take_rows(&row, &queue, 1, &target);
+        pack_tile(&row);
+        for (int k = 0; k < outputs; k++)
+            scores[k] = dot(&row, 0, model->weights + k * model->width, k);
+        if (team->size > 1)
+            join_scores(team, 1, 0, outputs, scores);
+        const float total = softmax ? mbopt_softmax_shares(scores, outputs) : 0.0f;
+        for (int k = 0; k < outputs; k++) {
+            const float y = mbopt_output_target(problem->loss, target, k, outputs);
+            step.per_row = softmax ? mbopt_softmax_slope(scores[k], total, target, k)
+                                   : mbopt_loss_slope(problem->loss, scores[k], y, problem->delta);
+            update(model, &method->rule, step, (stretch){k, 0, model->width, scratch->tile}, &row);
+        }
+    }
+}
+
+/* Sums the gradient of the queue's next `count` rows, in float32. */
+static void sum_few_rows(const mbopt_cpu_team *team, tile *rows, row_queue *queue, int count,
+                         float *gradient)
+{
+    const mbopt_problem *problem = &rows->model->problem;
+    float targets[MBOPT_MAX_TILE_ROWS] = {0};
+    int done = 0;
+    do { /* an empty share takes one empty tile, which clears the gradient */
+        take_rows(rows, queue, (int)mbopt_min(rows->model->tile_rows, count - done), targets);
+        score_tile(rows);
+        if (team->sharing == MBOPT_SHARE_COLUMNS)
+            join_scores(team, problem->outputs, SCORE_STRIDE, rows->count, rows->scratch->scores);
+        slopes_tile(problem, targets, rows->count, rows->scratch->scores);
+        gradient_tile(rows, done > 0, gradient);
+        done += rows->count;
+    } while (done < count);
+}
+
+static void sum_rows(const mbopt_cpu_team *team, tile *rows, row_queue *queue, int64_t count,
+                     float *gradient)
+{
+    if (count <= MBOPT_SHORT_SUM_ROWS) {
+        sum_few_rows(team, rows, queue, (int)count, gradient);
+        return;
+    }
+    const int64_t size = rows->model->problem.outputs * rows->model->width;
+    double *long_sum = rows->scratch->long_sum;
+    memset(long_sum, 0, size * sizeof *long_sum);
+    for (int64_t done = 0; done < count; done += MBOPT_SHORT_SUM_ROWS) {
+        sum_few_rows(team, rows, queue, (int)mbopt_min(MBOPT_SHORT_SUM_ROWS, count - done),
+                     gradient);
+        for (int64_t j = 0; j < size; j++)
+            long_sum[j] += gradient[j];
+    }
+    for (int64_t j = 0; j < size; j++)
+        gradient[j] = (float)long_sum[j];
 }
 
 static void update_range(const mbopt_cpu_model *model, const mbopt_rule *rule, mbopt_step step,
@@ -107,42 +126,42 @@ static void update_range(const mbopt_cpu_model *model, const mbopt_rule *rule, m
     }
 }
 
-/* Each member sums the gradient of its share of the batch and posts it. Then either each steps a
- * share of the weights, and they meet again; or each steps the whole of a copy of its own. */
 static void batch_steps(const mbopt_cpu_model *model, const mbopt_method *method,
-                        mbopt_cpu_team *team, int member, int64_t first, int64_t count)
+                        const mbopt_cpu_team *team, int64_t first, int64_t count)
 {
-    const mbopt_cpu_scratch *scratch = &team->scratch[member];
-    const int sharers = team->has_copies ? 1 : team->size, sharer = member % sharers;
+    const mbopt_cpu_scratch *scratch = &team->scratch[team->member];
+    const int row_shares = team->sharing == MBOPT_SHARE_COLUMNS ? 1 : team->size;
+    const int weight_shares = team->sharing == MBOPT_SHARE_ROWS ? team->size : 1;
+    const int row_share = team->member % row_shares, weight_share = team->member % weight_shares;
     const int64_t vectors = model->problem.outputs * model->width / LANES;
-    const int64_t begin = vectors * sharer / sharers * LANES,
-                  end = vectors * (sharer + 1) / sharers * LANES;
+    const int64_t begin = vectors * weight_share / weight_shares * LANES;
+    const int64_t end = vectors * (weight_share + 1) / weight_shares * LANES;
     tile rows =
-        tile_start(model, scratch, plan_prefetch(model, model->tile_rows, sweeps_of(model)));
-    row_queue queue = queue_start(&method->sampler, member, team->size, first);
+        tile_start(model, scratch, plan_prefetch(model, model->tile_rows, 0.0, sweeps_of(model)));
+    row_queue queue = queue_start(&method->sampler, row_share, row_shares, first);
     for (int64_t number = first; number < first + count; number++) {
         const mbopt_batch batch = mbopt_batch_at(&method->sampler, number);
         const mbopt_step step = mbopt_step_at(&method->timetable, number, batch.count);
-        const int turn = (int)(number % 2);
-        sum_rows(&rows, &queue, share_of(batch, member, team->size).count,
-                 team->size > 1 ? scratch->posted[turn] : scratch->gradient);
-        if (team->size > 1) {
-            mbopt_meet(team->arrivals, team->size, member);
-            sum_members(team, turn, begin, end, scratch->gradient);
+        const int turn = mbopt_next_turn(team->arrivals, team->member);
+        sum_rows(team, &rows, &queue, share_of(batch, row_share, row_shares).count,
+                 row_shares > 1 ? scratch->posted[turn] : scratch->gradient);
+        if (row_shares > 1) {
+            mbopt_meet(team->arrivals, team->size, team->member);
+            sum_posted(team, turn, begin, end - begin, scratch->gradient + begin);
         }
         update_range(model, &method->rule, step, begin, end, scratch->gradient);
-        if (sharers > 1)
-            mbopt_meet(team->arrivals, team->size, member);
+        if (weight_shares > 1)
+            mbopt_meet(team->arrivals, team->size, team->member);
     }
 }
 
 static void take_steps(const mbopt_cpu_model *model, const mbopt_method *method,
-                       mbopt_cpu_team *team, int member, int64_t first, int64_t count)
+                       const mbopt_cpu_team *team, int64_t first, int64_t count)
 {
     const unsigned before = flush_subnormals();
     if (method->sampler.batch_size == 1)
-        single_row_steps(model, method, team->scratch, first, count);
+        single_row_steps(model, method, team, first, count);
     else
-        batch_steps(model, method, team, member, first, count);
+        batch_steps(model, method, team, first, count);
     restore_subnormals(before);
 }

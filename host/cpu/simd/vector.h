@@ -68,7 +68,7 @@ MBOPT_INLINE vec load_bytes(const uint8_t *values)
 #endif
 }
 
-/* These two read only `count` values, fewer than LANES, and give zeros after them. */
+/* These two read only `count` values, at most LANES, and give zeros after them. */
 MBOPT_INLINE vec load_few_floats(const float *values, int count)
 {
 #if LANES == 16
@@ -76,7 +76,8 @@ MBOPT_INLINE vec load_few_floats(const float *values, int count)
 #elif LANES == 8
     return _mm256_maskload_ps(values, (__m256i)((int_vec){0, 1, 2, 3, 4, 5, 6, 7} < count));
 #else
-    return (vec){count > 0 ? values[0] : 0, count > 1 ? values[1] : 0, count > 2 ? values[2] : 0};
+    return (vec){count > 0 ? values[0] : 0, count > 1 ? values[1] : 0, count > 2 ? values[2] : 0,
+                 count > 3 ? values[3] : 0};
 #endif
 }
 
