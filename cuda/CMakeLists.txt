@@ -23,4 +23,5 @@ if(MBOPT_WERROR)
 endif()
 target_compile_options(mbopt-cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")
 
+add_dependencies(mbopt mbopt-cuda)
 install(TARGETS mbopt-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -86,8 +86,8 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_method 
 
     const double cpu_seconds = (double)method->timetable.planned_steps *
                                mbopt_cpu_step_seconds(problem, method->sampler.batch_size, options);
-    char reason[512] = "this run would not repay starting CUDA";
-    if (cuda_seconds(problem, method) < cpu_seconds) {
+    char reason[512] = "the run is too short for a GPU to repay its start-up";
+    if (!MBOPT_HAS_CUDA || cuda_seconds(problem, method) < cpu_seconds) {
         if (open_cuda(problem, method, options, backend, session) == MBOPT_OK) {
             mbopt_remark(options, "chose CUDA, %s engine (%s)", (*session)->engine,
                          (*session)->detail);

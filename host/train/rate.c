@@ -110,7 +110,7 @@ static double adaptive_rate(const mbopt_problem *problem, const mbopt_sampler *s
                             const mbopt_options *options, double mean_norm)
 {
     const double batch = fmin((double)sampler->batch_size, 4096.0);
-    double reach = (getenv("RC") ? atof(getenv("RC")) : 0.004) * sqrt(batch);
+    double reach = 0.008 * sqrt(batch);
     if (options->optimizer == MBOPT_OPTIMIZER_ADAGRAD)
         reach = 1.0; /* its own steps shrink as 1 / sqrt(k) */
     if (options->optimizer == MBOPT_OPTIMIZER_RMSPROP)

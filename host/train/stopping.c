@@ -14,7 +14,7 @@ int64_t mbopt_next_check(int64_t steps, int64_t planned)
 
 /* If the gap falls as a power of the step count, the drops between checks form a geometric series,
  * and the gap is the rest of that series. Noise can make one drop small by luck, so the estimate
- * is never less than the latest change, nor than a quarter of the one before. */
+ * is never less than either of the last two changes. */
 double mbopt_trend_add(mbopt_trend *trend, double objective)
 {
     double *f = trend->latest;
@@ -28,7 +28,7 @@ double mbopt_trend_add(mbopt_trend *trend, double objective)
     if (++trend->count < 3 || objective >= trend->start - resolution)
         return INFINITY;
 
-    double gap = fmax(fabs(later), fabs(earlier) / 4.0);
+    double gap = fmax(fabs(later), fabs(earlier));
     if (later > 1e-7 * objective) {
         if (later >= fabs(earlier))
             return INFINITY;

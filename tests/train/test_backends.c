@@ -3,12 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "cpu/kernels.h"
+#include "math/inline.h"
 #include "support/harness.h"
-#include "train/reference.h"
+#include "train/fit.h"
 
 static mbopt_options backend;
 
@@ -59,24 +57,20 @@ static void check(const shape *size, int number)
 {
     table data = table_make(size->rows, size->features, size->classes, number);
     const mbopt_options options = method_number(number, size);
-    mbopt_data *rows;
     mbopt_model *model;
-    ASSERT_OK(
-        mbopt_data_from_dense(data.x, data.rows, data.features, data.features, data.y, &rows));
-    const mbopt_status status = mbopt_train(rows, &options, &model);
+    const mbopt_status status = try_fit(&data, &options, &model);
     if (status && may_refuse(size)) {
         ASSERT_FAILS(status, MBOPT_ERR_DEVICE, "fit in shared memory");
     } else {
         ASSERT_OK(status);
         reference expected = reference_train(&data, &options);
-        if (!matches_reference(model, &expected) || getenv("V"))
+        if (!matches_reference(model, &expected))
             printf("method %d on %" PRId64 " x %" PRId64 ", %d classes, batch %" PRId64 " (%s)\n",
                    number, size->rows, size->features, size->classes, size->batch_size,
                    mbopt_model_summary(model)->detail);
         reference_free(&expected);
     }
     mbopt_model_free(model);
-    mbopt_data_free(rows);
     table_free(&data);
 }
 
@@ -135,50 +129,22 @@ static void test_reruns_give_the_same_bits_wherever_chunks_fall(void)
     for (int i = 0; i < 3; i++) {
         table data = table_make(sizes[i].rows, sizes[i].features, sizes[i].classes, 1);
         mbopt_options options = method_number(14, &sizes[i]);
-        mbopt_data *rows;
         mbopt_model *whole, *cut;
-        ASSERT_OK(
-            mbopt_data_from_dense(data.x, data.rows, data.features, data.features, data.y, &rows));
-        ASSERT_OK(mbopt_train(rows, &options, &whole));
+        ASSERT_OK(try_fit(&data, &options, &whole));
         options.history = true;
-        ASSERT_OK(mbopt_train(rows, &options, &cut));
-        const size_t bytes = mbopt_model_outputs(whole) * data.features * sizeof(float);
-        CU_ASSERT(memcmp(mbopt_model_weights(whole), mbopt_model_weights(cut), bytes) == 0);
+        ASSERT_OK(try_fit(&data, &options, &cut));
+        CU_ASSERT(same_weights(whole, cut));
         ASSERT_NEAR(mbopt_model_summary(cut)->objective, mbopt_model_summary(whole)->objective,
                     0.0);
         mbopt_model_free(whole);
         mbopt_model_free(cut);
-        mbopt_data_free(rows);
         table_free(&data);
-    }
-}
-
-/* Skips what this machine cannot run at all. A card must be there if one is required. */
-static void require_backend(void)
-{
-    mbopt_device_info card = {.size = sizeof card};
-    if (backend.device == MBOPT_DEVICE_CUDA) {
-        require_cuda();
-        mbopt_device_describe(MBOPT_DEVICE_CUDA, 0, &card);
-    }
-    if ((backend.team == MBOPT_TEAM_CLUSTER && card.capability < 90) ||
-        !mbopt_cpu_kernels_for(backend.simd)) {
-        puts("this machine lacks the clusters or the instruction set");
-        exit(TEST_SKIP_STATUS);
     }
 }
 
 int main(int argc, char **argv)
 {
-    backend = MBOPT_OPTIONS_INIT;
-    for (int i = 1; i < argc; i++) {
-        const char *name = strsep(&argv[i], "=");
-        if (mbopt_options_set(&backend, name, argv[i])) {
-            puts(mbopt_last_error());
-            return EXIT_FAILURE;
-        }
-    }
-    require_backend();
+    backend = backend_from(argc, argv);
     return run_suite("back ends", (CU_TestInfo[]){
                                       TEST(test_awkward_shapes_with_short_last_batches),
                                       TEST(test_every_rule_with_every_loss),

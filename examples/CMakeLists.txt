@@ -1,0 +1,9 @@
+# Builds on its own against an installed mbopt, or as part of mbopt's tests.
+cmake_minimum_required(VERSION 3.22)
+project(mbopt_examples LANGUAGES C)
+if(NOT TARGET mbopt::mbopt)
+  find_package(mbopt REQUIRED)
+endif()
+
+add_executable(fit fit.c)
+target_link_libraries(fit PRIVATE mbopt::mbopt)
