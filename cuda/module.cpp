@@ -1,5 +1,6 @@
 /* The C table that libmbopt loads. No exception gets past this file. */
 #include <cstdio>
+#include <future>
 #include <mutex>
 
 #include "session.h"
@@ -26,10 +27,28 @@ mbopt_status guarded(Work work)
     } catch (const Failure &failure) {
         set_error("%s", failure.what());
         return failure.status;
-    } catch (const std::bad_alloc &) {
-        set_error("no host memory for the CUDA back end");
+    } catch (const std::exception &error) {
+        set_error("the CUDA back end ran out of host memory or threads (%s)", error.what());
         return MBOPT_ERR_MEMORY;
     }
+}
+
+/* Runs `work` with `card` current, and leaves the caller's choice of card alone. Another card gets
+ * a thread of its own, since switching back would start a context on a card that nobody asked for.
+ */
+template <typename Work>
+void on_card(int card, Work work)
+{
+    const auto start_and_work = [&] {
+        check(cudaSetDevice(card), "starting card " + std::to_string(card));
+        work();
+    };
+    int current;
+    check(cudaGetDevice(&current), "starting");
+    if (current == card)
+        start_and_work();
+    else
+        std::async(std::launch::async, start_and_work).get();
 }
 
 template <typename Work>
@@ -37,8 +56,7 @@ mbopt_status in_session(mbopt_session *base, Work work)
 {
     return guarded([&] {
         Session &session = *static_cast<Session *>(base);
-        const CardScope scope(session.card_index);
-        work(session);
+        on_card(session.card_index, [&] { work(session); });
     });
 }
 
@@ -65,8 +83,8 @@ mbopt_status open(const mbopt_problem *problem, const mbopt_method *method,
         const Card card = describe_card(options->device_index);
         if (card.capability < OLDEST_CAPABILITY)
             throw Failure(MBOPT_ERR_DEVICE, card.name + " is older than sm_75, which mbopt needs");
-        const CardScope scope(options->device_index);
-        *session = new Session(card, *problem, *method, *options);
+        on_card(options->device_index,
+                [&] { *session = new Session(card, *problem, *method, *options); });
     });
 }
 
@@ -90,8 +108,7 @@ void close(mbopt_session *base)
 {
     std::unique_ptr<Session> session(static_cast<Session *>(base));
     try {
-        const CardScope scope(session->card_index);
-        session.reset();
+        on_card(session->card_index, [&] { session.reset(); });
     } catch (const std::exception &) {
         session.reset();
     }

@@ -12,9 +12,9 @@
 
 namespace mbopt {
 
-Session::Session(const Card &card, const mbopt_problem &problem, const mbopt_method &to_follow,
+Session::Session(const Card &card, const mbopt_problem &problem, const mbopt_method &method,
                  const mbopt_options &options)
-    : mbopt_session(), card_index(options.device_index), method(to_follow), stream(create_stream()),
+    : mbopt_session(), card_index(options.device_index), method(method), stream(create_stream()),
       blas(card, stream.get())
 {
     job.problem = shape_on_card(problem);
@@ -34,7 +34,7 @@ Session::Session(const Card &card, const mbopt_problem &problem, const mbopt_met
     loss_sums = allocate<double>(LOSS_SUMS, "sums");
 
     start_engine(card, options);
-    wait("preparing to train");
+    mean_loss(); // CUDA loads kernels at their first use, which should not count as training
 }
 
 void Session::start_engine(const Card &card, const mbopt_options &options)
@@ -53,18 +53,26 @@ void Session::start_engine(const Card &card, const mbopt_options &options)
                           ": clusters need sm_90, and a warp or a cluster needs its rows and "
                           "weights to fit in shared memory");
 
-    std::string description = card.name;
     if (fused && (asks_for_fused || fused->step_seconds < cublas_seconds)) {
-        allocate_draws(fused->plan.slots(), fused->step_seconds);
-        stepper = make_fused_engine(job, fused->plan, stream.get());
-        engine = "fused";
-        description += ", " + describe(fused->plan);
-    } else {
-        allocate_draws(batch_size, cublas_seconds);
-        stepper = make_cublas_engine(card, job, method.sampler, blas, stream.get());
-        engine = "cublas";
+        try {
+            allocate_draws(fused->plan.slots(), fused->step_seconds);
+            stepper = make_fused_engine(job, fused->plan, stream.get());
+            run(0, 0); // a launch that the card refuses shows now, while there is another way
+            engine = "fused";
+            snprintf(detail, sizeof detail, "%s, %s", card.name.c_str(),
+                     describe(fused->plan).c_str());
+            return;
+        } catch (const Failure &) {
+            if (asks_for_fused)
+                throw;
+            stepper.reset();
+        }
     }
-    snprintf(detail, sizeof detail, "%s", description.c_str());
+    allocate_draws(batch_size, cublas_seconds);
+    draw_steps(method, 0, 1, job.draws, stream.get());
+    stepper = make_cublas_engine(card, job, method.sampler, blas, stream.get());
+    engine = "cublas";
+    snprintf(detail, sizeof detail, "%s", card.name.c_str());
 }
 
 void Session::allocate_draws(int64_t slots, double step_seconds)

@@ -14,7 +14,7 @@ public:
     /* Returns whether every weight is still finite. */
     bool run(int64_t first, int64_t count);
     double mean_loss();
-    void fetch(const mbopt_state &state);
+    void fetch(const mbopt_state &host);
 
     const int card_index;
 

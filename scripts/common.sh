@@ -41,6 +41,19 @@ build_in() {
     cmake --build "$1" --target "$2" --parallel "$(nproc)" | { grep -v '^\[ *[0-9]*%\]' || true; }
 }
 
+# Runs CTest with any further flags. Its own total counts a skipped test as passed, so this ends
+# with one that does not, and leaves the number skipped in $skipped.
+run_tests() {
+    local log=$build/tests.log status=0 passed ran
+    ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@" |
+        sed -u '/^[0-9]*% tests passed/,$d' | tee "$log" || status=$?
+    ran=$(grep -cE '^ *[0-9]+/[0-9]+ Test +#' "$log" || true)
+    passed=$(grep -cE ' Passed +[0-9.]+ sec$' "$log" || true)
+    skipped=$(grep -cF '***Skipped' "$log" || true)
+    echo "$passed passed, $((ran - passed - skipped)) failed, $skipped skipped"
+    return $status
+}
+
 # python_with FOLDER PIP_ARGUMENT...: makes a virtual environment that has those packages.
 python_with() {
     install_packages python3-venv

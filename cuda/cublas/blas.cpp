@@ -24,6 +24,12 @@ Blas::Blas(const Card &card, cudaStream_t stream)
     check(cublasSetWorkspace(created, workspace.get(), bytes), "starting");
 }
 
+void Blas::destroy(cublasHandle_t handle)
+{
+    const std::lock_guard<std::mutex> no_capture(capture_mutex);
+    cublasDestroy(handle);
+}
+
 void Blas::scores(const Problem &problem, const float *rows, int64_t count, const float *weights,
                   float *scores) const
 {

@@ -3,11 +3,17 @@
 
 #include <cublas_v2.h>
 
+#include <mutex>
+
 #include "engine.h"
 #include "runtime/card.h"
 #include "runtime/handles.h"
 
 namespace mbopt {
+
+/* Destroying a cuBLAS handle waits for the whole card, which breaks any capture on another thread.
+ * Both hold this. */
+inline std::mutex capture_mutex;
 
 class Blas {
 public:
@@ -22,8 +28,10 @@ public:
                   bool adds, float *gradient) const;
 
 private:
+    static void destroy(cublasHandle_t handle);
+
     Buffer<char> workspace;
-    Owned<cublasHandle_t, cublasDestroy> handle;
+    Owned<cublasHandle_t, destroy> handle;
 };
 
 } // namespace mbopt

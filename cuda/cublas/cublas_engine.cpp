@@ -22,9 +22,9 @@ int64_t rows_per_slab(const Card &card, const Problem &problem, int64_t batch_si
 
 class CublasEngine : public Engine {
 public:
-    CublasEngine(const Card &card, const Job &to_do, const mbopt_sampler &sampler,
-                 const Blas &library, cudaStream_t queue)
-        : job(to_do), blas(library), stream(queue),
+    CublasEngine(const Card &card, const Job &job, const mbopt_sampler &sampler, const Blas &blas,
+                 cudaStream_t stream)
+        : job(job), blas(blas), stream(stream),
           slab_rows(rows_per_slab(card, job.problem, sampler.batch_size))
     {
         const Problem &problem = job.problem;
@@ -32,7 +32,8 @@ public:
             gathered = allocate<float>(slab_rows * problem.width, "a batch");
         scores = allocate<float>(slab_rows * problem.padded_outputs, "a batch's scores");
         gradient = allocate<float>(problem.padded_outputs * problem.width, "the gradient");
-        base = allocate<int64_t>(1, "the step number");
+        base = allocate_zeros<int64_t>(1, "the step number", stream);
+        sum_gradient({base.get(), 0}); // so that cuBLAS loads its kernels outside a capture
 
         constexpr int SLABS_PER_GRAPH = 32;
         const int64_t slabs = mbopt_ceil_div(sampler.batch_size, slab_rows);
@@ -69,6 +70,7 @@ private:
 
     GraphExec capture(int steps) const
     {
+        const std::lock_guard<std::mutex> undisturbed(capture_mutex);
         cudaGraph_t recorded = nullptr;
         check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "recording steps");
         try {

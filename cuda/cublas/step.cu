@@ -6,8 +6,8 @@
 namespace mbopt {
 
 /* Split: one thread per 16 bytes. Bytes: reads and writes each row once. */
-__global__ void gather_kernel(Job job, StepNumber step, int64_t first, int64_t count,
-                              Quad *__restrict__ gathered)
+static __global__ void gather_kernel(Job job, StepNumber step, int64_t first, int64_t count,
+                                     Quad *__restrict__ gathered)
 {
     const mbopt_row_id *ids = job.draws.ids + (*step.base + step.offset) * job.draws.slots + first;
     const Quad *__restrict__ rows = reinterpret_cast<const Quad *>(job.problem.rows);
@@ -24,8 +24,8 @@ void gather_rows(const Job &job, StepNumber step, int64_t first, int64_t count, 
 }
 
 /* Split: 2^lane_bits lanes per row. `items` is a whole number of warps, since they shuffle. */
-__global__ void slopes_kernel(Problem problem, const float *__restrict__ rows, int64_t count,
-                              int lane_bits, int64_t items, float *scores)
+static __global__ void slopes_kernel(Problem problem, const float *__restrict__ rows, int64_t count,
+                                     int lane_bits, int64_t items, float *scores)
 {
     for (int64_t i = first_item(); i < items; i += item_stride()) {
         const int64_t row = mbopt_min(i >> lane_bits, count - 1);
@@ -56,7 +56,7 @@ void take_slopes(const Problem &problem, const float *rows, int64_t count, float
 /* The whole of any rule, with the penalty, in one pass.
  * Split: one thread per four weights.
  * Bytes: reads the gradient; reads and writes the weights and the state that the rule keeps. */
-__global__ void update_kernel(Job job, StepNumber number, const Quad *__restrict__ gradient)
+static __global__ void update_kernel(Job job, StepNumber number, const Quad *__restrict__ gradient)
 {
     const mbopt_step step = job.draws.steps[*number.base + number.offset];
     Quad *weights = reinterpret_cast<Quad *>(job.state.weights);
@@ -73,7 +73,7 @@ void apply_gradient(const Job &job, StepNumber step, const float *gradient, cuda
                 step, reinterpret_cast<const Quad *>(gradient));
 }
 
-__global__ void advance_kernel(int64_t *base, int steps)
+static __global__ void advance_kernel(int64_t *base, int steps)
 {
     if (first_item() == 0)
         *base += steps;

@@ -32,7 +32,7 @@ double step_seconds(const Card &card, const FusedPlan &plan, const StepCost &cos
     const double transfer = cost.tile_bytes / std::min(L2_BYTES_PER_CYCLE, fair_share);
     const double working = plan.tiles * cost.tile_cycles + cost.update_cycles;
     if (card.capability < 80 || !plan.ring.shared) // copies are not asynchronous
-        return (working + plan.tiles * (transfer + MEMORY_LATENCY)) / card.hertz;
+        return (working + plan.tiles * (transfer + cost.load_rounds * MEMORY_LATENCY)) / card.hertz;
 
     // The stream stalls if the ring is too short to span the latency, or the update.
     const double streaming =

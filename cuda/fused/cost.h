@@ -20,6 +20,7 @@ struct StepCost {
     double tile_cycles, update_cycles;
     double tile_bytes;  // read from the card's memory
     double tiles_ahead; // on their way during the arithmetic
+    double load_rounds; // waits for memory in a tile, where copies are not asynchronous
 };
 
 double step_seconds(const Card &card, const FusedPlan &plan, const StepCost &cost);

@@ -45,7 +45,8 @@ struct TiledLayout {
     int copy_bits, score_bits, slope_bits, fold_bits;
     int score_parts;   // warps that share a row's score, each giving a part
     int gradient_sets; // sets of threads that share a tile's rows, each with its own gradient
-    Place ids, parts, scores, slopes, gradients, velocity, squares;
+    int64_t notes;     // the offset in shared memory of the ring's steps and indices
+    Place parts, scores, slopes, gradients, velocity, squares;
 };
 
 struct FusedPlan {

@@ -28,8 +28,8 @@ void plan_gradient_swap(FusedPlan &plan, int64_t quads)
     plan.board_bytes = quads * QUAD_BYTES;
 }
 
-Placer::Placer(FusedPlan &into, int64_t shared_limit)
-    : largest(into.inbox_bytes), plan(into), limit(shared_limit)
+Placer::Placer(FusedPlan &plan, int64_t shared_limit)
+    : largest(plan.inbox_bytes), plan(plan), limit(shared_limit)
 {
     plan.shared_bytes = plan.spill_bytes = 0;
     if (plan.team == MBOPT_TEAM_CLUSTER) {

@@ -15,13 +15,13 @@ struct FusedChoice {
 };
 
 /* Each adds the ways in which its kernel could take `share` rows a step in every member of
- * `outline`, which has only its team, split and members. */
+ * `plan`, which so far has only its team, split and members. */
 namespace registers {
-void add_plans(const Card &card, const Job &job, FusedPlan outline, int64_t share,
+void add_plans(const Card &card, const Job &job, FusedPlan plan, int64_t share,
                std::vector<FusedChoice> &choices);
 }
 namespace tiled {
-void add_plans(const Card &card, const Job &job, FusedPlan outline, int64_t share,
+void add_plans(const Card &card, const Job &job, FusedPlan plan, int64_t share,
                std::vector<FusedChoice> &choices);
 }
 

@@ -29,9 +29,9 @@ template <typename T, typename Visit>
 __device__ void for_each_sum(const T *parts, int part_count, int stride, int count, int bits,
                              Visit visit)
 {
-    const int lanes = 1 << bits, lane = threadIdx.x & (lanes - 1);
+    const int lanes = 1 << bits, lane = thread_index() & (lanes - 1);
 #pragma unroll 1
-    for (int thread = threadIdx.x; (thread & -WARP) >> bits < count; thread += blockDim.x) {
+    for (int thread = thread_index(); (thread & -WARP) >> bits < count; thread += block_size()) {
         const int i = thread >> bits;
         T sum = sum_parts(parts + i, lane, lanes, i < count ? part_count : 0, stride);
         sum_across_lanes(sum.at, lanes);

@@ -9,6 +9,7 @@
 
 #include <cooperative_groups.h>
 #include <cuda/ptx>
+#include <cuda_awbarrier_primitives.h>
 
 #include "fused/plan.h"
 #include "kernels/step_math.cuh"
@@ -22,7 +23,7 @@ struct Range {
 /* The items of a swap that this member finishes. */
 __device__ inline Range owned_items(const FusedPlan &plan, int items)
 {
-    const int first = blockIdx.x << plan.owned_bits;
+    const int first = block_index() << plan.owned_bits;
     return {first, max(0, min(1 << plan.owned_bits, items - first))};
 }
 
@@ -79,7 +80,7 @@ public:
     __device__ const T *await_inbox(int) const
     {
         cooperative_groups::this_grid().sync();
-        return reinterpret_cast<const T *>(inboxes + blockIdx.x * inbox_bytes);
+        return reinterpret_cast<const T *>(inboxes + block_index() * inbox_bytes);
     }
 
     /* `lanes` threads that hold the same item call this, and share the work. */
@@ -94,7 +95,7 @@ public:
     __device__ void await_published(T *items, int count) const
     {
         cooperative_groups::this_grid().sync();
-        for (int i = threadIdx.x; i < count; i += blockDim.x)
+        for (int i = thread_index(); i < count; i += block_size())
             items[i] = reinterpret_cast<const T *>(board)[i];
         sync_block();
     }
@@ -119,10 +120,10 @@ public:
           inbox(shared + plan.inbox.offset), inbox_full(reinterpret_cast<uint64_t *>(shared)),
           all_published(inbox_full + 1)
     {
-        if (threadIdx.x == 0) {
-            cuda::ptx::mbarrier_init(inbox_full, 1);
-            cuda::ptx::mbarrier_init(all_published, 1);
-            cuda::ptx::fence_mbarrier_init(cuda::ptx::sem_release, cuda::ptx::scope_cluster);
+        if (thread_index() == 0) {
+            __mbarrier_init(inbox_full, 1);
+            __mbarrier_init(all_published, 1);
+            asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
         }
         cooperative_groups::cluster_group::sync();
     }
@@ -177,7 +178,7 @@ private:
     __device__ void await(uint64_t *barrier, uint32_t bytes) const
     {
         namespace ptx = cuda::ptx;
-        if (threadIdx.x == 0)
+        if (thread_index() == 0)
             ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared,
                                            barrier, bytes);
         while (

@@ -8,8 +8,8 @@ namespace mbopt {
  * Split: `sharers` threads take a step's slots in turn, so that writes are adjacent, and so that
  *        each spreads the cost of its Philox key and its divisions over several rows.
  * Bytes: writes 4 a slot and reads none. Bound by integer arithmetic. */
-__global__ void draw_kernel(mbopt_method method, int64_t first, int64_t count, int64_t sharers,
-                            Draws draws)
+static __global__ void draw_kernel(mbopt_method method, int64_t first, int64_t count,
+                                   int64_t sharers, Draws draws)
 {
     const mbopt_sampler *sampler = &method.sampler;
     for (int64_t i = first_item(); i < count * sharers; i += item_stride()) {

@@ -9,8 +9,8 @@ namespace mbopt {
 
 /* Split: one thread per row, and one running sum per block.
  * Order: float64 and no atomics, so a rerun gives the same bits. */
-__global__ void losses_kernel(Problem problem, const float *__restrict__ rows,
-                              const float *__restrict__ scores, int64_t count, double *sums)
+static __global__ void losses_kernel(Problem problem, const float *__restrict__ rows,
+                                     const float *__restrict__ scores, int64_t count, double *sums)
 {
     using Reduce = cub::BlockReduce<double, THREADS>;
     __shared__ Reduce::TempStorage storage;
@@ -30,7 +30,7 @@ void add_losses(const Problem &problem, const float *rows, const float *scores, 
     launch_over(threads, stream, losses_kernel, problem, rows, scores, count, sums);
 }
 
-__global__ void overflow_kernel(const float *__restrict__ values, int64_t count, int *flag)
+static __global__ void overflow_kernel(const float *__restrict__ values, int64_t count, int *flag)
 {
     for (int64_t i = first_item(); i < count; i += item_stride())
         if (!isfinite(values[i]))

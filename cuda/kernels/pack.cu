@@ -4,7 +4,7 @@
 namespace mbopt {
 
 /* Split: one thread per value written. Bound by the copy from the host that feeds it. */
-__global__ void pack_kernel(mbopt_problem source, int64_t width, float *__restrict__ packed)
+static __global__ void pack_kernel(mbopt_problem source, int64_t width, float *__restrict__ packed)
 {
     for (int64_t i = first_item(); i < source.rows.count * width; i += item_stride()) {
         const int64_t row = i / width, j = i % width;

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "engine.h"
+#include "kernels/indices.cuh"
 #include "math/loss.h"
 
 namespace mbopt {
-
-constexpr int WARP = 32;
 
 /* The same floats as a float4, in a form that unrolled loops can index. */
 template <int N>

@@ -58,24 +58,4 @@ inline Stream create_stream()
     return Stream(stream);
 }
 
-/* Makes a card current, and gives the caller's back afterwards. */
-class CardScope {
-public:
-    explicit CardScope(int card) : ours(card)
-    {
-        check(cudaGetDevice(&callers), "starting");
-        check(cudaSetDevice(card), "starting card " + std::to_string(card));
-    }
-    CardScope(const CardScope &) = delete;
-    CardScope &operator=(const CardScope &) = delete;
-    ~CardScope()
-    {
-        if (callers != ours)
-            cudaSetDevice(callers);
-    }
-
-private:
-    int ours, callers = 0;
-};
-
 } // namespace mbopt

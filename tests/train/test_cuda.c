@@ -110,6 +110,24 @@ static void test_a_cluster_runs_from_sm_90_and_is_refused_before(void)
     table_free(&data);
 }
 
+static void test_every_card_trains(void)
+{
+    int cards;
+    ASSERT_OK(mbopt_cuda_device_count(&cards));
+    table data = table_make(20, 3, 2, 5);
+    mbopt_model *on_cpu = fit(&data, "steps=5");
+    for (int trial = 0; trial < 2 * cards; trial++) {
+        char method[64];
+        snprintf(method, sizeof method, "steps=5 device=cuda:%d", trial / 2);
+        mbopt_model *on_card = fit_on(&data, ENGINES[trial % 2], method);
+        ASSERT_NEAR(mbopt_model_summary(on_card)->objective, mbopt_model_summary(on_cpu)->objective,
+                    1e-5);
+        mbopt_model_free(on_card);
+    }
+    mbopt_model_free(on_cpu);
+    table_free(&data);
+}
+
 int main(void)
 {
     require_cuda();
@@ -118,6 +136,7 @@ int main(void)
                                  TEST(test_data_larger_than_a_slab),
                                  TEST(test_an_overflow_is_noticed),
                                  TEST(test_the_summary_names_what_ran),
+                                 TEST(test_every_card_trains),
                                  TEST(test_a_cluster_runs_from_sm_90_and_is_refused_before),
                                  CU_TEST_INFO_NULL,
                              });

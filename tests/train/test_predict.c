@@ -46,7 +46,7 @@ static void test_classifiers_follow_from_the_saved_weights(void)
         ASSERT_OK(mbopt_predict_probabilities(model, wrapped, 0, rows, chances));
         ASSERT_OK(mbopt_evaluate(model, wrapped, &metrics));
 
-        double loss = 0.0, right = 0.0, worst = 0.0, expected[37];
+        double loss = 0.0, right = 0.0, worst = 0.0, expected[37] = {0};
         for (int row = 0; row < rows; row++) {
             const int best = classify_by_hand(model, &data, row, expected);
             loss -= log(expected[(int)data.y[row]]) / rows;

@@ -14,7 +14,7 @@ __device__ float transpose_sums(float (&values)[ROWS])
 {
 #pragma unroll
     for (int half = ROWS / 2; half > 0; half /= 2) {
-        const bool upper = threadIdx.x & half;
+        const bool upper = thread_index() & half;
 #pragma unroll
         for (int i = 0; i < half; i++) {
             const float kept = upper ? values[i + half] : values[i];
@@ -33,10 +33,10 @@ public:
     __device__ Member(const FusedArguments &arguments, char *shared_memory)
         : job(arguments.job), plan(arguments.plan), shared(shared_memory),
           team(plan, shared, arguments.exchange), row_lanes(plan.registers.row_lanes),
-          row_quads(static_cast<int>(job.problem.width / 4)), set(threadIdx.x / row_lanes),
-          quad(threadIdx.x % row_lanes), gradient_parts(blockDim.x / max(row_lanes, WARP)),
+          row_quads(static_cast<int>(job.problem.width / 4)), set(thread_index() / row_lanes),
+          quad(thread_index() % row_lanes), gradient_parts(block_size() / max(row_lanes, WARP)),
           own(Team::swaps ? owned_items(plan, row_quads) : Range{0, row_quads}),
-          stepped(Team::swaps ? threadIdx.x >> plan.owner_bits : quad)
+          stepped(Team::swaps ? thread_index() >> plan.owner_bits : quad)
     {
     }
 
@@ -45,12 +45,9 @@ public:
         Ring<ROWS> ring(job, plan, steps, at<Quad>(plan.ring), set, quad);
         load_state();
         Tile<ROWS> tile = ring.take();
-        mbopt_step next = job.draws.steps[0];
+
 #pragma unroll 1
-        for (int number = 1; number <= steps; number++) {
-            const mbopt_step step = next;
-            if (number < steps)
-                next = job.draws.steps[number];
+        for (int number = 0; number < steps; number++) {
             Quad gradient = {};
 #pragma unroll 1
             for (int left = plan.tiles;; tile = ring.take()) {
@@ -61,8 +58,9 @@ public:
             sum_over_sets(gradient, number % 2);
             if constexpr (Team::swaps)
                 if (set == 0 && quad < row_quads)
-                    team.send(quad >> plan.owned_bits, inbox_index(plan, blockIdx.x, quad),
+                    team.send(quad >> plan.owned_bits, inbox_index(plan, block_index(), quad),
                               gradient);
+            const mbopt_step step = tile.step;
             tile = ring.take(); // while the gradient is on its way
             update(step, gradient);
         }
@@ -93,14 +91,15 @@ private:
             squares = reinterpret_cast<const Quad *>(job.state.squares)[own.first + stepped];
         }
         if (spans_warps()) // the parts of warps that a row does not have stay 0
-            for (int i = threadIdx.x; i < 2 * plan.tile_rows * PARTS_PITCH; i += blockDim.x)
+            for (int i = thread_index(); i < 2 * plan.tile_rows * PARTS_PITCH; i += block_size())
                 at<float>(plan.registers.score_parts)[i] = 0.0f;
         Team::sync_block();
     }
 
     __device__ void store_state() const
     {
-        const bool first_copy = Team::swaps ? threadIdx.x == stepped << plan.owner_bits : set == 0;
+        const bool first_copy =
+            Team::swaps ? thread_index() == stepped << plan.owner_bits : set == 0;
         if (first_copy && stepped < own.count) {
             reinterpret_cast<Quad *>(job.state.weights)[own.first + stepped] = own_weights;
             reinterpret_cast<Quad *>(job.state.velocity)[own.first + stepped] = velocity;
@@ -114,8 +113,8 @@ private:
     {
         parts_row = plan.tile_rows - parts_row;
         float *parts = at<float>(plan.registers.score_parts) +
-                       (parts_row + set * ROWS + threadIdx.x % ROWS) * PARTS_PITCH;
-        if (threadIdx.x % WARP < ROWS) {
+                       (parts_row + set * ROWS + (thread_index() & (ROWS - 1))) * PARTS_PITCH;
+        if (lane_index() < ROWS) {
             parts[quad / WARP] = score;
             if (quad >= row_lanes - WARP)
                 parts[TARGET_SLOT] = target;
@@ -181,7 +180,7 @@ private:
         Quad *parts =
             at<Quad>(plan.registers.gradients) + buffer * gradient_parts * row_lanes + quad;
         if (set_in_warp == 0)
-            parts[(spans_warps() ? set : threadIdx.x / WARP) * row_lanes] = gradient;
+            parts[(spans_warps() ? set : warp_index()) * row_lanes] = gradient;
         Team::sync_block();
         if (Team::swaps && set >= sets_per_warp)
             return;

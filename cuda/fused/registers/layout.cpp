@@ -27,7 +27,7 @@ bool place_arrays(FusedPlan &plan, int row_quads, int shared_bytes)
     layout.gradients = placer.place(
         gradient_parts(plan) > 1 ? 2 * gradient_parts(plan) * layout.row_lanes * QUAD_BYTES : 0);
     plan.ring =
-        placer.place(plan.threads / WARP * plan.depth * layout.rows_each * RING_PITCH * QUAD_BYTES);
+        placer.place(plan.threads / WARP * plan.depth * slot_quads(layout.rows_each) * QUAD_BYTES);
     return plan.spill_bytes == 0;
 }
 
@@ -49,6 +49,7 @@ StepCost estimate(const FusedPlan &plan, int row_quads)
     }
     cost.tile_bytes = plan.tile_rows * row_quads * QUAD_BYTES;
     cost.tiles_ahead = plan.depth;
+    cost.load_rounds = 1;
     return cost;
 }
 

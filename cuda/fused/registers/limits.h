@@ -23,6 +23,15 @@ constexpr int FEWEST_ROW_LANES = 8;
  * targets in different banks. */
 constexpr int RING_PITCH = 33;
 
+/* A slot of that ring: the rows, a step, and the indices of up to four sets of rows. */
+constexpr int slot_quads(int rows_each)
+{
+    return rows_each * RING_PITCH + 1 + rows_each;
+}
+
+template <int ROWS>
+constexpr int SLOT_QUADS = slot_quads(ROWS);
+
 /* Floats for a row that spans warps: a part of its score from each, then its target, then padding
  * that puts neighbouring rows in different banks. */
 constexpr int TARGET_SLOT = MAX_FUSED_THREADS / 32, PARTS_PITCH = TARGET_SLOT + 4;

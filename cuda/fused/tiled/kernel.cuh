@@ -14,7 +14,7 @@ class Member {
 public:
     __device__ Member(const FusedArguments &arguments, char *shared_memory)
         : job(arguments.job), plan(arguments.plan), shared(shared_memory),
-          spill(arguments.spill + blockIdx.x * plan.spill_bytes),
+          spill(arguments.spill + block_index() * plan.spill_bytes),
           team(plan, shared, arguments.exchange), slice(find_slice()),
           groups(N == 1 ? 1 : job.problem.padded_outputs / N), size(groups * N * slice.quads),
           own_weights(by_rows() ? owned_items(plan, size) : Range{0, size}),
@@ -26,14 +26,10 @@ public:
     __device__ void run(int64_t steps)
     {
         Ring<ON_CHIP> ring(job, plan, slice, steps, at<Quad>(plan.ring),
-                           at<mbopt_row_id>(plan.tiled.ids));
-        for (int i = 1; i < plan.depth; i++) {
-            Team::sync_block();
-            ring.refill();
-        }
+                           reinterpret_cast<mbopt_step *>(shared + plan.tiled.notes));
         load_state();
         for (int number = 0; number < steps; number++) {
-            const mbopt_step step = job.draws.steps[number]; // not needed until the update
+
             for (int i = 0; i < plan.tiles; i++) {
                 const Quad *tile = ring.take();
                 Team::sync_block();
@@ -43,7 +39,7 @@ public:
                 gradient_tile(plan, share, tile, at<Scores>(plan.tiled.slopes), slice.quads, groups,
                               i > 0, at<Quad>(plan.tiled.gradients));
             }
-            update(step);
+            update(ring.step());
         }
         Team::sync_block();
         store_state();
@@ -73,7 +69,7 @@ private:
     __device__ Slice find_slice() const
     {
         const int row_quads = static_cast<int>(job.problem.width / 4);
-        const int first = by_columns() ? blockIdx.x * plan.tiled.slice : 0;
+        const int first = by_columns() ? block_index() * plan.tiled.slice : 0;
         const int quads = max(0, min(plan.tiled.slice, row_quads - first));
         return {first, quads, quads > 0 && first + quads == row_quads ? quads : quads + 1};
     }
@@ -89,7 +85,7 @@ private:
     template <typename Move>
     __device__ void for_rule_state(Move move) const
     {
-        for (int i = threadIdx.x; i < own_weights.count; i += blockDim.x) {
+        for (int i = thread_index(); i < own_weights.count; i += block_size()) {
             if (mbopt_rule_has_velocity(job.rule.kind))
                 move(at<Quad>(plan.tiled.velocity)[i],
                      in_job(job.state.velocity, own_weights.first + i));
@@ -101,14 +97,14 @@ private:
 
     __device__ void load_state() const
     {
-        for (int i = threadIdx.x; i < size; i += blockDim.x)
+        for (int i = thread_index(); i < size; i += block_size())
             at<Quad>(plan.weights)[i] = in_job(job.state.weights, i);
         for_rule_state([](Quad &ours, const Quad &jobs) { ours = jobs; });
     }
 
     __device__ void store_state() const
     {
-        for (int i = threadIdx.x; i < own_weights.count; i += blockDim.x)
+        for (int i = thread_index(); i < own_weights.count; i += block_size())
             in_job(job.state.weights, own_weights.first + i) =
                 at<Quad>(plan.weights)[own_weights.first + i];
         for_rule_state([](const Quad &ours, Quad &jobs) { jobs = ours; });
@@ -123,7 +119,7 @@ private:
                     if (by_columns())
                         return team.send(
                             row >> plan.owned_bits,
-                            inbox_index(plan, blockIdx.x * plan.tiled.score_parts + part, row) *
+                            inbox_index(plan, block_index() * plan.tiled.score_parts + part, row) *
                                     groups +
                                 group,
                             scores);
@@ -175,9 +171,9 @@ private:
                              emit(own_rows.first + i, Scores{{slope}}, lane, lanes);
                          });
         } else {
-            const int lane = threadIdx.x & (lanes - 1);
-            for (int thread = threadIdx.x; (thread & -WARP) >> bits < own_rows.count;
-                 thread += blockDim.x) {
+            const int lane = thread_index() & (lanes - 1);
+            for (int thread = thread_index(); (thread & -WARP) >> bits < own_rows.count;
+                 thread += block_size()) {
                 const int i = thread >> bits, own_groups = i < own_rows.count ? groups : 0;
                 Quad *scores = at<Quad>(plan.tiled.scores) + i * groups;
                 for (int group = lane; group < own_groups; group += lanes)
@@ -199,7 +195,7 @@ private:
                            at<Quad>(plan.tiled.velocity) + i, at<Quad>(plan.tiled.squares) + i);
     }
 
-    __device__ void update(const mbopt_step &step)
+    __device__ void update(const mbopt_step step)
     {
         Quad *weights = at<Quad>(plan.weights);
         const auto for_each_gradient = [&](auto visit) {
@@ -214,7 +210,7 @@ private:
         if constexpr (Team::swaps) {
             if (by_rows()) {
                 for_each_gradient([&](int i, const Quad &sum) {
-                    team.send(i >> plan.owned_bits, inbox_index(plan, blockIdx.x, i), sum);
+                    team.send(i >> plan.owned_bits, inbox_index(plan, block_index(), i), sum);
                 });
                 const Quad *inbox =
                     team.template await_inbox<Quad>(plan.members * own_weights.count);

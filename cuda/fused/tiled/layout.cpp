@@ -75,7 +75,8 @@ bool place_arrays(FusedPlan &plan, const Job &job, const Counts &counts, int sha
     const int64_t tile_bytes = int64_t{plan.tile_rows} * layout.pitch * QUAD_BYTES;
     const int64_t state_bytes = counts.own_weights * QUAD_BYTES;
     Placer placer(plan, shared_bytes);
-    layout.ids = placer.place(2 * plan.tile_rows * int64_t{sizeof(mbopt_row_id)});
+    const Place notes = placer.place(MAX_DEPTH * (QUAD_BYTES + 4 * int64_t{plan.tile_rows}));
+    layout.notes = notes.offset;
     layout.slopes = placer.place(plan.tile_rows * score_bytes);
     layout.parts =
         placer.place(plan.by_columns ? 0 : layout.score_parts * score_bytes * plan.tile_rows);
@@ -90,7 +91,8 @@ bool place_arrays(FusedPlan &plan, const Job &job, const Counts &counts, int sha
     plan.ring = placer.place(plan.depth * tile_bytes);
 
     const bool on_chip = plan.spill_bytes == 0;
-    return placer.largest / QUAD_BYTES < MAX_COUNT && (on_chip || can_spill(plan.team)) &&
+    return notes.shared && placer.largest / QUAD_BYTES < MAX_COUNT &&
+           (on_chip || can_spill(plan.team)) &&
            plan.threads <= max_threads(on_chip, job.problem.outputs);
 }
 
@@ -135,6 +137,9 @@ StepCost estimate(const FusedPlan &plan, const Problem &problem, const Counts &c
     cost.tile_bytes =
         static_cast<double>(QUAD_BYTES) * plan.tile_rows * (layout.slice + plan.by_columns);
     cost.tiles_ahead = plan.depth - 1.5;
+    const double copy_lanes = 1 << layout.copy_bits;
+    cost.load_rounds = std::ceil(layout.slice / copy_lanes) *
+                       std::ceil(plan.tile_rows * copy_lanes / (plan.threads * LOADS_AT_ONCE));
     return cost;
 }
 

@@ -7,6 +7,9 @@ namespace mbopt::tiled {
 
 constexpr int MAX_DEPTH = 4;
 
+/* Per thread, where a copy is a load and then a store: before sm_80, or into a spilled ring. */
+constexpr int LOADS_AT_ONCE = 4;
+
 /* Several outputs and 64-bit addresses together need more than 128 registers a thread. */
 constexpr int max_threads(bool on_chip, int outputs)
 {

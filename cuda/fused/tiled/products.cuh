@@ -15,11 +15,11 @@ __device__ void score_tile(const FusedPlan &plan, const Quad *tile, const Quad *
                            int groups, Emit emit)
 {
     constexpr int ROWS = ROWS_AT_ONCE;
-    const int lanes = 1 << plan.tiled.score_bits, lane = threadIdx.x & (lanes - 1);
+    const int lanes = 1 << plan.tiled.score_bits, lane = thread_index() & (lanes - 1);
     const int row_sets = (plan.tile_rows + ROWS - 1) / ROWS, units = row_sets * groups;
 #pragma unroll 1
-    for (int thread = threadIdx.x; (thread & -WARP) >> plan.tiled.score_bits < units;
-         thread += blockDim.x) {
+    for (int thread = thread_index(); (thread & -WARP) >> plan.tiled.score_bits < units;
+         thread += block_size()) {
         const int unit =
             min(thread >> plan.tiled.score_bits, units - 1); // spare lanes still shuffle
         const int group = N == 1 ? 0 : unit / row_sets, first_row = unit - group * row_sets;
@@ -63,10 +63,10 @@ struct GradientShare {
 
     __device__ GradientShare(const FusedPlan &plan, int items)
     {
-        item_step = plan.tiled.gradient_sets > 1 ? max(items, 1) : blockDim.x;
-        set = threadIdx.x / item_step;
+        item_step = plan.tiled.gradient_sets > 1 ? max(items, 1) : block_size();
+        set = thread_index() / item_step;
         rows = (plan.tile_rows - set + plan.tiled.gradient_sets - 1) / plan.tiled.gradient_sets;
-        first_item = set < plan.tiled.gradient_sets ? threadIdx.x % item_step : items;
+        first_item = set < plan.tiled.gradient_sets ? thread_index() % item_step : items;
     }
 };
 

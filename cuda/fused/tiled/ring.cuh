@@ -1,13 +1,21 @@
-/* A ring of tiles. Which rows come next never depends on the weights, so later tiles stream in
- * while this one is worked on, across the ends of steps too. */
+/* A ring of tiles that the whole block shares. Beside each tile comes its step's rate, and the
+ * indices of the rows to be fetched while it is worked on. */
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
-
+#include "fused/step_cursor.cuh"
 #include "fused/tiled/limits.h"
 #include "kernels/step_math.cuh"
 
 namespace mbopt::tiled {
+
+__device__ inline bool has_async_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    return true;
+#else
+    return false;
+#endif
+}
 
 /* The quads of each row that one member works on. */
 struct Slice {
@@ -18,21 +26,20 @@ struct Slice {
 template <bool ON_CHIP>
 class Ring {
 public:
-    /* `id_stage` has room for the indices of two tiles. */
-    __device__ Ring(const Job &job, const FusedPlan &layout, const Slice &own, int64_t steps,
-                    Quad *ring, mbopt_row_id *id_stage)
-        : plan(layout), slice(own), rows(reinterpret_cast<const Quad *>(job.problem.rows)),
-          row_quads(job.problem.width / 4), tiles(ring), staged(id_stage),
-          id_stride(plan.tile_rows * (plan.by_rows ? plan.members : 1)),
-          next_id(job.draws.ids + (plan.by_rows ? blockIdx.x * plan.tile_rows : 0) + threadIdx.x),
-          tiles_left(static_cast<int>(steps * plan.tiles))
+    /* `notes` is shared memory for MAX_DEPTH steps, and then as many tiles' indices. */
+    __device__ Ring(const Job &job, const FusedPlan &plan, const Slice &slice, int64_t steps,
+                    Quad *tiles, mbopt_step *notes)
+        : plan(plan), slice(slice), cursor(job, plan, steps),
+          rows(reinterpret_cast<const Quad *>(job.problem.rows)),
+          row_quads(static_cast<uint32_t>(job.problem.width / 4)), tiles(tiles), steps(notes),
+          ids(reinterpret_cast<mbopt_row_id *>(notes + MAX_DEPTH)), current(plan.depth - 1)
     {
-        load_id(0);
-        stage_id();
-        load_id(1);
+#pragma unroll 1
+        for (int slot = 0; slot < plan.depth - 1; slot++)
+            fill(slot, cursor.ids);
     }
 
-    /* Waits for this thread's copies into the oldest tile. A block barrier must follow. */
+    /* Waits for this thread's copies into the next tile. A block barrier must follow. */
     __device__ const Quad *take()
     {
         static_assert(MAX_DEPTH == 4); // the instruction takes only a constant
@@ -42,74 +49,78 @@ public:
             __pipeline_wait_prior(1);
         else
             __pipeline_wait_prior(0);
-        const Quad *tile = tiles + reading * plan.tile_rows * plan.tiled.pitch;
-        reading = reading + 1 == plan.depth ? 0 : reading + 1;
-        return tile;
+        current = current + 1 == plan.depth ? 0 : current + 1;
+        return tile_in(current);
     }
 
-    /* Starts to fetch one more tile, over the one before the latest taken. There must have been a
-     * block barrier since that one was last read, and since the last refill. */
+    /* Starts to fetch one more tile, over the one before the latest taken. */
     __device__ void refill()
     {
-        if (tiles_left > 0)
-            copy_rows(tiles + writing * plan.tile_rows * plan.tiled.pitch,
-                      staged + half * plan.tile_rows);
-        __pipeline_commit(); // even an empty group, since take() counts them
-        writing = writing + 1 == plan.depth ? 0 : writing + 1;
-        half ^= 1;
-        tiles_left--;
-        stage_id();
-        load_id(1);
+        fill((current == 0 ? plan.depth : current) - 1, ids + current * plan.tile_rows);
+    }
+
+    /* Valid if the latest tile taken was its step's last. */
+    __device__ const mbopt_step &step() const
+    {
+        return steps[current];
     }
 
 private:
-    /* An index is loaded a tile before it is staged, and staged a tile before its row is copied,
-     * so nothing waits for it. */
-    __device__ void load_id(int tiles_ahead)
+    __device__ Quad *tile_in(int slot) const
     {
-        if (threadIdx.x < plan.tile_rows && tiles_ahead < tiles_left)
-            loaded_id = *next_id;
-        next_id += id_stride;
+        return tiles + slot * plan.tile_rows * plan.tiled.pitch;
     }
 
-    __device__ void stage_id() const
+    __device__ void fill(int slot, const mbopt_row_id *row_ids)
     {
-        if (threadIdx.x < plan.tile_rows)
-            staged[half * plan.tile_rows + threadIdx.x] = loaded_id;
+        const int lanes = 1 << plan.tiled.copy_bits;
+#pragma unroll 1
+        for (int quad = thread_index() & (lanes - 1); quad < slice.copied && cursor.has_tile(0);
+             quad += lanes)
+            copy_column(tile_in(slot) + quad,
+                        rows + (quad < slice.quads ? slice.first + quad : row_quads - 1), row_ids);
+        if (thread_index() == 0)
+            cursor.copy_step(steps + slot);
+        if (thread_index() < plan.tile_rows)
+            cursor.copy_id(ids + slot * plan.tile_rows, thread_index(), plan.depth - 1);
+        __pipeline_commit(); // even an empty group, since take() counts them
+        cursor.advance();
     }
 
-    __device__ void copy_rows(Quad *tile, const mbopt_row_id *ids) const
+    __device__ void copy_column(Quad *to, const Quad *from, const mbopt_row_id *row_ids) const
     {
-        const int lanes = 1 << plan.tiled.copy_bits, row_step = blockDim.x >> plan.tiled.copy_bits;
+        const int first = thread_index() >> plan.tiled.copy_bits,
+                  step = block_size() >> plan.tiled.copy_bits;
+        const auto source = [&](int row) { return from + uint64_t{row_ids[row]} * row_quads; };
+        if (has_async_copies() && (ON_CHIP || plan.ring.shared)) {
 #pragma unroll 1
-        for (int quad = threadIdx.x & (lanes - 1); quad < slice.copied; quad += lanes) {
-            const Quad *column = rows + (quad < slice.quads ? slice.first + quad : row_quads - 1);
-#pragma unroll 1
-            for (int row = threadIdx.x >> plan.tiled.copy_bits; row < plan.tile_rows;
-                 row += row_step)
-                copy(tile + row * plan.tiled.pitch + quad, column + uint64_t{ids[row]} * row_quads);
+            for (int row = first; row < plan.tile_rows; row += step)
+                __pipeline_memcpy_async(to + row * plan.tiled.pitch, source(row), sizeof(Quad));
+            return;
         }
-    }
-
-    __device__ void copy(Quad *to, const Quad *from) const
-    {
-        if (ON_CHIP || plan.ring.shared) // before sm_80 this is a load and a store too
-            __pipeline_memcpy_async(to, from, sizeof(Quad));
-        else
-            *to = *from;
+#pragma unroll 1
+        for (int row = first; row < plan.tile_rows; row += LOADS_AT_ONCE * step) {
+            Quad loaded[LOADS_AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < LOADS_AT_ONCE; i++)
+                if (row + i * step < plan.tile_rows)
+                    loaded[i] = *source(row + i * step);
+#pragma unroll
+            for (int i = 0; i < LOADS_AT_ONCE; i++)
+                if (row + i * step < plan.tile_rows)
+                    to[(row + i * step) * plan.tiled.pitch] = loaded[i];
+        }
     }
 
     const FusedPlan &plan;
     const Slice slice;
+    StepCursor cursor;
     const Quad *const rows;
     const uint32_t row_quads;
     Quad *const tiles;
-    mbopt_row_id *const staged;
-    const int id_stride;
-    const mbopt_row_id *next_id;
-    mbopt_row_id loaded_id = 0;
-    int tiles_left; // whose copies have not started
-    int reading = 0, writing = 0, half = 0;
+    mbopt_step *const steps;
+    mbopt_row_id *const ids;
+    int current;
 };
 
 } // namespace mbopt::tiled

@@ -95,7 +95,7 @@ MBOPT_INLINE float dot(const tile *rows, int i, const float *other, int sweep)
     if (width > BLOCK * LANES) {
         vec sum[BLOCK] = {total};
         for (; j + BLOCK * LANES <= width; j += BLOCK * LANES) {
-            ask(rows->coming[i], rows->prefetch.scores, (uint64_t)(sweep * width + j) / LANES);
+            ask(rows->coming[i], rows->prefetch.scores, (sweep * width + j) / LANES);
             UNROLLED
             for (int n = 0; n < BLOCK; n++)
                 sum[n] += VEC(row + j + n * LANES) * VEC(other + j + n * LANES);
