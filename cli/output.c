@@ -15,24 +15,24 @@ static int report_error(const char *path, int error)
                  : EXIT_SUCCESS;
 }
 
-/* Terminals and /dev/null can be shared without harm, so they do not count. */
-static bool is_file(const char *path, const struct stat *file)
+/* /dev/null can be shared without harm, and so can a terminal unless `terminal_counts`. */
+static bool is_file(const char *path, const struct stat *file, bool terminal_counts)
 {
     struct stat status;
-    return path && stat(path, &status) == 0 && !S_ISCHR(status.st_mode) &&
+    return path && stat(path, &status) == 0 && (terminal_counts || !S_ISCHR(status.st_mode)) &&
            status.st_dev == file->st_dev && status.st_ino == file->st_ino;
 }
 
 static bool same_file(const char *path, const char *other)
 {
     struct stat status;
-    return other && stat(other, &status) == 0 && is_file(path, &status);
+    return other && stat(other, &status) == 0 && is_file(path, &status, false);
 }
 
 bool output_is_stdout(const char *path)
 {
     struct stat status;
-    return fstat(STDOUT_FILENO, &status) == 0 && is_file(path, &status);
+    return fstat(STDOUT_FILENO, &status) == 0 && is_file(path, &status, isatty(STDOUT_FILENO));
 }
 
 static int check_output(const command_arguments *arguments, const char *path,

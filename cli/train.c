@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "interrupt.h"
@@ -183,6 +184,8 @@ int run_train(int argc, char **argv)
     training run = {.arguments = arguments_parse(&syntax, argc, argv)};
     run.arguments.output = expand_dash(run.arguments.output);
     run.arguments.history = expand_dash(run.arguments.history);
+    if (isatty(STDOUT_FILENO) && output_is_stdout(run.arguments.output))
+        return report_failure(EXIT_USAGE, "a model is binary, and does not belong on a terminal");
     int status = outputs_check(&run.arguments);
     if (status == EXIT_SUCCESS)
         status = read_data(&run);

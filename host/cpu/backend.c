@@ -29,7 +29,8 @@ static mbopt_status cpu_open(const mbopt_problem *problem, const mbopt_method *m
         free(session);
         return status;
     }
-    const mbopt_team_plan plan = mbopt_team_choose(problem, batch_size, session->workspace.threads);
+    const mbopt_team_plan plan =
+        mbopt_team_choose(problem, batch_size, session->workspace.step_threads);
     const int threads = plan.size;
     session->method = method;
     session->step_threads = threads;
@@ -49,7 +50,7 @@ static mbopt_status cpu_run(mbopt_session *base, int64_t first, int64_t count, b
     const cpu_session *session = (cpu_session *)base;
     const mbopt_workspace *workspace = &session->workspace;
     const mbopt_cpu_model *model = &workspace->model;
-    memset(workspace->arrivals, 0, workspace->threads * sizeof *workspace->arrivals);
+    memset(workspace->arrivals, 0, session->step_threads * sizeof *workspace->arrivals);
 #pragma omp parallel num_threads(session->step_threads)
     {
         const int size = omp_get_num_threads(); /* fewer, inside a caller's own parallel region */
@@ -107,6 +108,28 @@ const mbopt_backend mbopt_cpu_backend = {
     .fetch = cpu_fetch,
     .close = cpu_close,
 };
+
+/* With beta1 = 0, the velocity after one full-batch step of `momentum-ema` is the gradient. */
+mbopt_status mbopt_cpu_gradient(const mbopt_problem *problem, const mbopt_options *options,
+                                const float *weights, float *gradient)
+{
+    const mbopt_method one_step = {
+        mbopt_sampler_make(MBOPT_SAMPLING_CYCLIC, 0, problem->rows.count, MBOPT_FULL_BATCH, false),
+        {.kind = MBOPT_SCHEDULE_CONSTANT, .log_beta1 = -INFINITY, .log_beta2 = -INFINITY},
+        {.kind = MBOPT_OPTIMIZER_MOMENTUM_EMA, .rest1 = 1.0f, .l2 = (float)options->l2},
+    };
+    mbopt_session *session;
+    const mbopt_status status = cpu_open(problem, &one_step, options, &session);
+    if (status)
+        return status;
+    const mbopt_cpu_model *model = &((cpu_session *)session)->workspace.model;
+    mbopt_copy_weights(problem, model->weights, model->width, weights, problem->rows.features + 1);
+    bool finite;
+    cpu_run(session, 0, 1, &finite);
+    cpu_fetch(session, &(mbopt_state){.velocity = gradient});
+    cpu_close(session);
+    return MBOPT_OK;
+}
 
 void mbopt_cpu_describe(mbopt_device_info *info)
 {

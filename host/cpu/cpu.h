@@ -27,3 +27,7 @@ mbopt_status mbopt_cpu_squared_norms(const mbopt_problem *problem, const mbopt_o
 /* Writes [rows][outputs] scores under `weights`, which are [outputs][features + 1]. */
 mbopt_status mbopt_cpu_scores(const mbopt_problem *problem, const mbopt_options *options,
                               const float *weights, float *scores);
+
+/* The objective's gradient at `weights`, in the same layout. `options` has l2 resolved. */
+mbopt_status mbopt_cpu_gradient(const mbopt_problem *problem, const mbopt_options *options,
+                                const float *weights, float *gradient);

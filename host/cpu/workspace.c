@@ -2,14 +2,36 @@
 
 #include <inttypes.h>
 #include <omp.h>
+#include <pthread.h>
+#include <sanitizer/asan_interface.h>
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "core/error.h"
 #include "core/memory.h"
 
+enum { SMALL_WORKSPACE = 64 << 20 };
+
+/* OpenMP's threads do not survive a fork, and a child that asked for them would wait for ever. */
+static bool is_forked_child;
+
+static void note_fork(void)
+{
+    is_forked_child = true;
+}
+
+static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
 int mbopt_cpu_thread_limit(const mbopt_options *options)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    if (is_forked_child)
+        return 1;
     return options->threads == MBOPT_AUTO ? omp_get_max_threads() : options->threads;
 }
 
@@ -31,7 +53,10 @@ static void *carve(mbopt_workspace *workspace, int64_t count, size_t size)
 {
     enum { ALIGNMENT = 128 }; /* no two threads share a line, or a pair fetched together */
     void *start = workspace->pages ? (char *)workspace->pages + workspace->bytes : NULL;
-    workspace->bytes += mbopt_round_up(count * (int64_t)size, ALIGNMENT);
+    const int64_t bytes = count * (int64_t)size, padded = mbopt_round_up(bytes + 1, ALIGNMENT);
+    workspace->bytes += padded;
+    if (start)
+        ASAN_POISON_MEMORY_REGION((char *)start + bytes, padded - bytes);
     return start;
 }
 
@@ -42,15 +67,15 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
     const int64_t width = model->width, weights = outputs * width;
     const int64_t state = batch_size ? weights : width;
     workspace->bytes = 0;
-    workspace->scratch = carve(workspace, workspace->threads, sizeof *workspace->scratch);
-    workspace->arrivals = carve(workspace, workspace->threads, sizeof *workspace->arrivals);
+    workspace->scratch = carve(workspace, workspace->step_threads, sizeof *workspace->scratch);
+    workspace->arrivals = carve(workspace, workspace->step_threads, sizeof *workspace->arrivals);
     model->shift = carve(workspace, width, sizeof(float));
     model->scale = carve(workspace, width, sizeof(float));
     model->bias = carve(workspace, 2 * workspace->kernels->lanes, sizeof(float));
     model->weights = carve(workspace, weights, sizeof(float));
     model->velocity = carve(workspace, state, sizeof(float));
     model->squares = carve(workspace, state, sizeof(float));
-    for (int thread = 0; thread < workspace->threads; thread++) {
+    for (int thread = 0; thread < workspace->step_threads; thread++) {
         mbopt_cpu_scratch scratch = {0};
         scratch.tile = carve(workspace, mbopt_max(model->tile_rows * width, MBOPT_L2_TILE_FLOATS),
                              sizeof(float));
@@ -66,22 +91,25 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
     }
 }
 
-/* Threads for passes over the rows or for steps, whichever can use more. Waking one costs about
- * as much as 20 microseconds of work. */
-static int choose_threads(const mbopt_problem *problem, const mbopt_options *options,
-                          int64_t batch_size)
+/* Waking a thread costs about as much as 20 microseconds of work. In a pass, each also needs memory
+ * as large as a dozen rows, so it must have many more than that to work on. */
+static void choose_threads(mbopt_workspace *workspace, int limit, int64_t batch_size)
 {
+    enum { FEWEST_ROWS = 128 };
+    const mbopt_problem *problem = &workspace->model.problem;
     const double rows = (double)mbopt_max(problem->rows.count, batch_size);
-    const double worthwhile = rows * mbopt_cpu_row_seconds(problem) / 20e-6;
-    return (int)fmax(1.0, fmin(worthwhile, mbopt_cpu_thread_limit(options)));
+    const int worthwhile =
+        (int)fmax(1.0, fmin(rows * mbopt_cpu_row_seconds(problem) / 20e-6, limit));
+    workspace->threads =
+        (int)mbopt_min(worthwhile, mbopt_ceil_div(problem->rows.count, FEWEST_ROWS));
+    workspace->step_threads = batch_size ? worthwhile : workspace->threads;
 }
 
 mbopt_status mbopt_workspace_open(const mbopt_problem *problem, const mbopt_options *options,
                                   int64_t batch_size, mbopt_workspace *workspace)
 {
     const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(options->simd);
-    *workspace =
-        (mbopt_workspace){kernels, .threads = choose_threads(problem, options, batch_size)};
+    *workspace = (mbopt_workspace){.kernels = kernels};
     if (!kernels)
         return mbopt_fail(MBOPT_ERR_DEVICE,
                           "this processor lacks the instruction set asked for; its best is %s",
@@ -95,13 +123,22 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, const mbopt_opti
     model->tile_rows = mbopt_tile_rows(model->width, problem->outputs == 1 ? MBOPT_L1_TILE_FLOATS
                                                                            : MBOPT_L2_TILE_FLOATS);
 
-    lay_out(workspace, batch_size);
+    /* With a large model, each thread's gradients add up: better fewer threads than no memory. */
+    for (int limit = mbopt_cpu_thread_limit(options);; limit /= 2) {
+        choose_threads(workspace, limit, batch_size);
+        lay_out(workspace, batch_size);
+        if (workspace->step_threads == 1 || workspace->bytes < SMALL_WORKSPACE ||
+            (int64_t)workspace->bytes < mbopt_memory_limit() / 4)
+            break;
+    }
     workspace->pages = mbopt_pages_alloc(workspace->bytes);
     if (!workspace->pages)
         return mbopt_fail(MBOPT_ERR_MEMORY,
-                          "no memory for %d threads to work on %d x %" PRId64 " weights (%.1f GB)",
-                          workspace->threads, problem->outputs, features,
-                          1e-9 * (double)workspace->bytes);
+                          "no memory to work on %d x %" PRId64 " weights (%.1f GB)",
+                          problem->outputs, features, 1e-9 * (double)workspace->bytes);
+    /* A thread with few columns touches only the start of each of its arrays. */
+    if (workspace->bytes >= SMALL_WORKSPACE)
+        madvise(workspace->pages, workspace->bytes, MADV_NOHUGEPAGE);
     lay_out(workspace, batch_size);
 
     for (int64_t j = 0; j < features; j++) {
@@ -114,6 +151,7 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, const mbopt_opti
 
 void mbopt_workspace_close(mbopt_workspace *workspace)
 {
+    ASAN_UNPOISON_MEMORY_REGION(workspace->pages, workspace->bytes);
     mbopt_pages_free(workspace->pages, workspace->bytes);
 }
 

@@ -6,8 +6,9 @@
 typedef struct {
     const mbopt_cpu_kernels *kernels;
     mbopt_cpu_model model;
-    int threads;
-    mbopt_cpu_scratch *scratch; /* one per thread */
+    int threads;                /* for a pass over the rows */
+    int step_threads;           /* the most that a step may use, and no fewer than `threads` */
+    mbopt_cpu_scratch *scratch; /* one for each of those */
     mbopt_arrivals *arrivals;
     void *pages;
     size_t bytes;

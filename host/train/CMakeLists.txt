@@ -1,1 +1,1 @@
-target_sources(mbopt_objects PRIVATE devices.c loop.c plan.c rate.c scaling.c stopping.c train.c)
+target_sources(mbopt_objects PRIVATE devices.c loop.c plan.c rate.c scaling.c stopping.c train.c unused.c)

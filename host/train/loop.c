@@ -53,43 +53,35 @@ static mbopt_status diverged(const mbopt_run *run, int64_t steps, const char *si
                       run->options->scale == MBOPT_SCALE_NONE ? ", or --scale range" : "");
 }
 
-static bool report(const mbopt_run *run, const mbopt_summary *summary)
+static bool report(const mbopt_run *run, const mbopt_summary *summary, double objective)
 {
     const mbopt_progress progress = {
         .steps = summary->steps,
         .planned_steps = run->plan->method.timetable.planned_steps,
         .epochs = summary->epochs,
         .seconds = summary->train_seconds,
-        .objective = summary->objective,
+        .objective = objective,
     };
     return !run->options->on_progress ||
            run->options->on_progress(&progress, run->options->context);
 }
 
-static mbopt_status judge(const mbopt_run *run, const mbopt_summary *summary, double start,
-                          double gap)
+static mbopt_status judge(const mbopt_run *run, const mbopt_summary *summary, double start)
 {
-    if (summary->objective > DIVERGENCE_FACTOR * start && !summary->stopped) {
+    if (summary->stopped)
+        return MBOPT_OK;
+    if (summary->objective > DIVERGENCE_FACTOR * start) {
         char sign[80];
         snprintf(sign, sizeof sign, "the objective rose from %g to %g", start, summary->objective);
         return diverged(run, summary->steps, sign);
     }
-    if (summary->stopped)
-        return MBOPT_OK;
-    if (summary->objective > start * (1.0 + 1e-6))
+    if (summary->objective > start * (1.0 + 1e-5))
         mbopt_remark(run->options,
                      "the objective ended at %g, above its start of %g; try a smaller --lr",
                      summary->objective, start);
-    else if (run->plan->stops_at_tol && !summary->converged && isfinite(gap))
-        mbopt_remark(run->options,
-                     "stopped after %.4g epochs, short of --tol %g: the gap to the optimum is "
-                     "estimated at %.1e",
-                     summary->epochs, run->options->tol, gap);
-    else if (run->plan->stops_at_tol && !summary->converged)
-        mbopt_remark(
-            run->options,
-            "stopped after %.4g epochs, short of --tol %g: the objective had not levelled off",
-            summary->epochs, run->options->tol);
+    if (run->plan->stops_at_tol && !summary->converged)
+        mbopt_remark(run->options, "stopped after %.4g epochs, and may be short of --tol %g",
+                     summary->epochs, run->options->tol);
     return MBOPT_OK;
 }
 
@@ -100,9 +92,9 @@ mbopt_status mbopt_run_to_end(const mbopt_run *run, const mbopt_state *state,
     const int64_t planned = run->plan->method.timetable.planned_steps;
     mbopt_trend trend = {.start = objective_at_zero(run->problem)};
     const double began = mbopt_now() - run->plan->rate_seconds;
-    double gap = INFINITY;
+
     summary->objective = trend.start;
-    summary->stopped = !report(run, summary);
+    summary->stopped = !report(run, summary, trend.start);
 
     while (summary->steps < planned && !summary->converged && !summary->stopped) {
         const int64_t first = summary->steps;
@@ -129,14 +121,20 @@ mbopt_status mbopt_run_to_end(const mbopt_run *run, const mbopt_state *state,
                 return diverged(run, end, "the loss overflowed");
         }
         if (end == check && run->plan->stops_at_tol) {
-            gap = mbopt_trend_add(&trend, summary->objective);
-            summary->converged = gap < run->options->tol;
+            status = mbopt_check_convergence(run->problem, run->plan, run->options, state->weights,
+                                             summary->objective, end == planned, &trend,
+                                             &summary->converged);
+            if (status)
+                return status;
         }
-        summary->stopped = !report(run, summary);
+        /* A history has the ends of epochs and of the run, and not the checks between them. */
+        const bool shown =
+            !run->options->history || end == record || end == planned || summary->converged;
+        summary->stopped = !report(run, summary, shown ? summary->objective : NAN);
     }
 
     mbopt_status status = run->backend->fetch(run->session, state);
     if (!status && isnan(summary->objective))
         status = compute_objective(run, state->weights, &summary->objective);
-    return status ? status : judge(run, summary, trend.start, gap);
+    return status ? status : judge(run, summary, trend.start);
 }

@@ -9,9 +9,7 @@
 enum {
     NAMED_BATCH_SIZE = 128,
     NAMED_EPOCHS = 100,
-    /* `auto` runs rounds that double in length. The first has at least this many steps. */
-    FIRST_ROUND_STEPS = 256,
-    AUTO_DOUBLINGS = 7
+    FIRST_ROUND_STEPS = 256 /* at least */
 };
 
 /* Positions in a sampler's sequence must stay well inside 64 bits. */
@@ -105,7 +103,7 @@ static mbopt_status plan_length(const mbopt_sampler *sampler, const mbopt_option
         steps = fmin(steps, (double)options->steps);
     if (in_rounds) {
         const double epochs = ceil(FIRST_ROUND_STEPS / steps_for_epochs(sampler, 1.0));
-        steps = steps_for_epochs(sampler, epochs) * (1 << AUTO_DOUBLINGS);
+        steps = steps_for_epochs(sampler, epochs) * (1 << MBOPT_DOUBLINGS);
     } else if (options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO) {
         steps = steps_for_epochs(sampler, NAMED_EPOCHS);
     }
@@ -125,8 +123,18 @@ static int64_t default_period(const mbopt_sampler *sampler, mbopt_schedule sched
     if (schedule == MBOPT_SCHEDULE_STEP)
         return mbopt_max(1, mbopt_ceil_div(planned, 3));
     if (schedule == MBOPT_SCHEDULE_RESTARTS)
-        return mbopt_max(1, mbopt_ceil_div(planned, 1 << AUTO_DOUBLINGS));
+        return mbopt_max(1, mbopt_ceil_div(planned, 1 << MBOPT_DOUBLINGS));
     return mbopt_next_epoch_end(sampler, 0);
+}
+
+/* Whether `auto` runs as it was tuned, with nothing that could slow or bias it. */
+static bool is_standard_auto(const mbopt_options *options)
+{
+    return options->scale != MBOPT_SCALE_NONE && options->sampling == MBOPT_SAMPLING_SHUFFLE &&
+           options->batch_size == MBOPT_AUTO && options->beta1 == MBOPT_AUTO &&
+           options->beta2 == MBOPT_AUTO && options->eps == MBOPT_AUTO &&
+           options->eps_place == MBOPT_EPS_AUTO && options->decay_steps == MBOPT_AUTO &&
+           options->warmup == 0;
 }
 
 mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, mbopt_plan *plan)
@@ -138,6 +146,10 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     const bool in_rounds = automatic && open_ended && options->schedule == MBOPT_SCHEDULE_AUTO;
     mbopt_method *method = &plan->method;
 
+    plan->trusts_trend = in_rounds && is_standard_auto(options);
+    if (automatic &&
+        options->eps_place != MBOPT_EPS_INSIDE) /* or it would swamp tiny targets' gradients */
+        resolve(&options->eps, fmax(1e-8 * fmin(1.0, mbopt_score_size(problem)), 1e-30));
     method->rule = resolve_rule(problem, options);
     plan->stops_at_tol = open_ended || options->tol != MBOPT_AUTO;
     if (plan->stops_at_tol)

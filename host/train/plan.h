@@ -3,9 +3,15 @@
 
 #include "train/backend.h"
 
+/* `auto` runs rounds that double in length this many times, and any run is checked as often. */
+enum { MBOPT_DOUBLINGS = 7 };
+
 typedef struct {
     mbopt_method method;
-    bool stops_at_tol;   /* else the run takes every planned step */
+    bool stops_at_tol; /* else the run takes every planned step */
+    /* An objective that has levelled off means little, unless every check ends a whole round at a
+     * rate known to suit the data: the rate may just have died away. */
+    bool trusts_trend;
     double rate_seconds; /* spent on deriving the rate */
 } mbopt_plan;
 

@@ -93,8 +93,7 @@ static mbopt_status plain_rate(const mbopt_problem *problem, const mbopt_sampler
     return MBOPT_OK;
 }
 
-/* How large the scores must grow: about 1 for a classifier, else as large as the targets. */
-static double score_size(const mbopt_problem *problem)
+double mbopt_score_size(const mbopt_problem *problem)
 {
     if (mbopt_loss_classifies(problem->loss))
         return 1.0;
@@ -115,7 +114,7 @@ static double adaptive_rate(const mbopt_problem *problem, const mbopt_sampler *s
         reach = 1.0; /* its own steps shrink as 1 / sqrt(k) */
     if (options->optimizer == MBOPT_OPTIMIZER_RMSPROP)
         reach /= 2.0; /* it has no velocity to smooth its steps */
-    return reach * score_size(problem) / (mean_norm > 0.0 ? sqrt(mean_norm) : 1.0);
+    return reach * mbopt_score_size(problem) / (mean_norm > 0.0 ? sqrt(mean_norm) : 1.0);
 }
 
 mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_sampler *sampler,

@@ -13,6 +13,7 @@
 #include "train/loop.h"
 #include "train/problem.h"
 #include "train/scaling.h"
+#include "train/unused.h"
 
 /* The weights, their state and gradients, the model's copies and its file, at their peak. */
 enum { BYTES_PER_WEIGHT = 48 };
@@ -89,10 +90,30 @@ static void describe_run(const mbopt_run *run, mbopt_model *model)
     model->options.context = NULL;
 }
 
+/* In the data's own units, a column far from zero needs an intercept that all but cancels it. */
+static void remark_on_offsets(const mbopt_options *options, const mbopt_model *model)
+{
+    const int64_t width = model->features + 1;
+    for (int k = 0; k < model->outputs; k++) {
+        double size = 0.0;
+        for (int64_t j = 0; j < width; j++)
+            size += fabsf(model->trained[k * width + j]);
+        if (fabsf(model->intercept[k]) > 1e4 * size) {
+            mbopt_remark(
+                options,
+                "a column lies so far from zero that the saved float32 `intercept` keeps few "
+                "digits of a score; mbopt is not affected, but other readers of the model "
+                "should use `trained`, `shift` and `scale`");
+            return;
+        }
+    }
+}
+
 static mbopt_status fit(const mbopt_problem *problem, mbopt_options *options, double began,
                         mbopt_model *model)
 {
     const bool derives_rate = options->lr == MBOPT_AUTO;
+    mbopt_remark_on_unused(options);
     mbopt_plan plan;
     mbopt_run run = {.problem = problem, .plan = &plan, .options = options};
     mbopt_status status = mbopt_plan_make(problem, options, &plan);
@@ -112,6 +133,8 @@ static mbopt_status fit(const mbopt_problem *problem, mbopt_options *options, do
     run.backend->close(run.session);
     model->steps = summary->steps;
     mbopt_model_unscale(model);
+    if (!status)
+        remark_on_offsets(options, model);
     return status;
 }
 

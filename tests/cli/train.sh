@@ -119,6 +119,13 @@ test_the_progress_bar_fits_the_terminal() {
     done
 }
 
+test_a_terminal_gets_no_model_and_no_history_beside_json() {
+    on_terminal 100 -o -
+    grep -q 'does not belong on a terminal' out || fail "a model went to the terminal"
+    on_terminal 100 --json --history -
+    grep -q 'which --json needs' out || fail "a history was mixed with the JSON"
+}
+
 test_there_is_no_bar_when_quiet_or_off_a_terminal() {
     on_terminal 100 --quiet
     timeout 0.5 "$program" train --device cpu "${endless[@]}" 2>err || true

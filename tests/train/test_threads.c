@@ -1,4 +1,7 @@
 /* Each way for CPU threads to share a step gives the reference's weights. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "cpu/team.h"
 #include "support/harness.h"
 #include "train/fit.h"
@@ -79,6 +82,23 @@ static void test_training_inside_a_parallel_region(void)
     table_free(&data);
 }
 
+static void test_training_in_a_forked_child(void)
+{
+    table data = table_make(250, 784, 10, 3);
+    const mbopt_options options = options_from("steps=3 threads=2");
+    mbopt_model *model;
+    ASSERT_OK(try_fit(&data, &options, &model));
+    mbopt_model_free(model);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        _exit(try_fit(&data, &options, &model));
+    }
+    int status;
+    CU_ASSERT(waitpid(child, &status, 0) == child && status == 0);
+    table_free(&data);
+}
+
 int main(void)
 {
     return run_suite("threads", (CU_TestInfo[]){
@@ -87,6 +107,7 @@ int main(void)
                                     TEST(test_sharing_columns),
                                     TEST(test_sharing_the_columns_of_single_rows),
                                     TEST(test_training_inside_a_parallel_region),
+                                    TEST(test_training_in_a_forked_child),
                                     CU_TEST_INFO_NULL,
                                 });
 }

@@ -122,7 +122,7 @@ static void test_defaults_stand_for_what_the_manual_says(void)
 }
 
 /* One feature of variance 1 after scaling: the ridge optimum is (var y - cov^2 / (1 + l2)) / 2. */
-static void test_no_flags_reach_a_known_optimum(void)
+static void test_a_run_that_says_it_converged_is_at_the_optimum(void)
 {
     table data = table_make(3000, 1, 0, 3);
     double mean_x = 0.0, mean_y = 0.0, var_x = 0.0, var_y = 0.0, covariance = 0.0;
@@ -137,10 +137,20 @@ static void test_no_flags_reach_a_known_optimum(void)
         covariance += (data.x[i] - mean_x) * (data.y[i] - mean_y) / 3000.0;
     }
     const double optimum = (var_y - covariance * covariance / var_x / 1.1) / 2.0;
-    mbopt_model *model = fit(&data, "loss=squared scale=standard l2=0.1");
-    CU_ASSERT(mbopt_model_summary(model)->converged);
-    ASSERT_NEAR(mbopt_model_summary(model)->objective, optimum, 5e-4 * optimum);
-    mbopt_model_free(model);
+    const char *flags[] = {"loss=squared scale=standard l2=0.1",
+                           "loss=squared scale=standard l2=0.1 optimizer=sgd batch-size=full"};
+    for (int i = 0; i < 2; i++) {
+        mbopt_model *model = fit(&data, flags[i]);
+        CU_ASSERT(mbopt_model_summary(model)->converged);
+        CU_ASSERT(i == 0 || mbopt_model_summary(model)->epochs < 100);
+        ASSERT_NEAR(mbopt_model_summary(model)->objective, optimum, 5e-4 * optimum);
+        mbopt_model_free(model);
+    }
+    for (int i = 0; i < 3000; i++)
+        data.y[i] *= 0x1p-40f;
+    mbopt_model *tiny = fit(&data, flags[0]);
+    ASSERT_NEAR(mbopt_model_summary(tiny)->objective * 0x1p80, optimum, 5e-4 * optimum);
+    mbopt_model_free(tiny);
     table_free(&data);
 }
 
@@ -165,12 +175,17 @@ static void test_a_derived_rate_descends_for_every_rule_and_batch(void)
     }
 }
 
-static void test_a_crawling_or_bouncing_run_says_that_it_fell_short(void)
+static void test_a_crawling_bouncing_or_frozen_run_says_that_it_fell_short(void)
 {
-    const char *flags[] = {"optimizer=sgd lr=1e-12", "optimizer=sgd lr=1e-5",
-                           "optimizer=sgd lr=0.3 batch-size=1"};
+    const char *flags[] = {"optimizer=sgd lr=1e-12",
+                           "optimizer=sgd lr=1e-5",
+                           "optimizer=sgd lr=0.3 batch-size=1",
+                           "optimizer=sgd lr=0.01 schedule=step decay-steps=3",
+                           "optimizer=sgd lr=0.3 batch-size=1 sampling=cyclic",
+                           "lr=1e-8 schedule=linear",
+                           "batch-size=1 beta2=0 beta1=0"};
     table data = table_make(300, 2, 0, 4);
-    for (int i = 0; i < 3; i++) {
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
         char text[96];
         record seen = {0};
         snprintf(text, sizeof text, "loss=squared %s", flags[i]);
@@ -209,6 +224,11 @@ static void test_history_has_the_objective_of_each_epoch(void)
     ASSERT_NEAR(seen.with_objective[2].epochs, 2.0, 0.0);
     ASSERT_NEAR(seen.with_objective[2].objective, mbopt_model_summary(shorter)->objective, 0.0);
 
+    record open_ended = {0}; /* its checks fall in the middle of epochs */
+    mbopt_model_free(watch(&data, "lr=1e-3 batch-size=7", true, &open_ended));
+    for (int epoch = 0; epoch < 16; epoch++)
+        ASSERT_NEAR(open_ended.with_objective[epoch].epochs, epoch, 0.0);
+
     record stopper = {.stop_at = 12};
     mbopt_model *stopped = watch(&data, "lr=0.1 batch-size=7 epochs=50", true, &stopper);
     CU_ASSERT(mbopt_model_summary(stopped)->stopped && same_weights(stopped, shorter));
@@ -229,18 +249,38 @@ static void test_auto_says_what_it_chose(void)
     table_free(&data);
 }
 
+static void test_remarks_name_unused_options_and_lossy_intercepts(void)
+{
+    table data = table_make(37, 2, 2, 7);
+    record plain = {0}, unused = {0}, offset = {0};
+    mbopt_model_free(
+        watch(&data, "optimizer=adamw lr=0.1 epochs=2 beta1=0.5 weight-decay=0.1", false, &plain));
+    CU_ASSERT_STRING_EQUAL(plain.remarks, "");
+    mbopt_model_free(
+        watch(&data, "optimizer=sgd lr=0.1 epochs=2 beta1=0.5 weight-decay=0.1", false, &unused));
+    CU_ASSERT(strstr(unused.remarks, "--beta1 has no effect") &&
+              strstr(unused.remarks, "--weight-decay has"));
+    for (int i = 0; i < 37; i++)
+        data.x[2 * i] = 1.7e9f + 1024.0f * data.y[i];
+    mbopt_model_free(watch(&data, "epochs=20", false, &offset));
+    CU_ASSERT(strstr(offset.remarks, "far from zero") != NULL);
+    table_free(&data);
+}
+
 int main(void)
 {
-    return run_suite("training", (CU_TestInfo[]){
-                                     TEST(test_lengths_in_steps_and_epochs),
-                                     TEST(test_schedules_by_hand),
-                                     TEST(test_defaults_stand_for_what_the_manual_says),
-                                     TEST(test_no_flags_reach_a_known_optimum),
-                                     TEST(test_a_derived_rate_descends_for_every_rule_and_batch),
-                                     TEST(test_a_crawling_or_bouncing_run_says_that_it_fell_short),
-                                     TEST(test_divergence_is_ten_times_the_start),
-                                     TEST(test_history_has_the_objective_of_each_epoch),
-                                     TEST(test_auto_says_what_it_chose),
-                                     CU_TEST_INFO_NULL,
-                                 });
+    return run_suite("training",
+                     (CU_TestInfo[]){
+                         TEST(test_lengths_in_steps_and_epochs),
+                         TEST(test_schedules_by_hand),
+                         TEST(test_defaults_stand_for_what_the_manual_says),
+                         TEST(test_a_run_that_says_it_converged_is_at_the_optimum),
+                         TEST(test_a_derived_rate_descends_for_every_rule_and_batch),
+                         TEST(test_a_crawling_bouncing_or_frozen_run_says_that_it_fell_short),
+                         TEST(test_divergence_is_ten_times_the_start),
+                         TEST(test_history_has_the_objective_of_each_epoch),
+                         TEST(test_auto_says_what_it_chose),
+                         TEST(test_remarks_name_unused_options_and_lossy_intercepts),
+                         CU_TEST_INFO_NULL,
+                     });
 }

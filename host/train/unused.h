@@ -1,0 +1,7 @@
+#pragma once
+
+#include "mbopt.h"
+
+/* Remarks on each option that was given but has no effect on this run. It is not an error, so that
+ * a script can pass the same flags to several optimizers. */
+void mbopt_remark_on_unused(const mbopt_options *options);
