@@ -15,7 +15,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   mbopt_add_kernels(baseline SSE2)
   mbopt_add_kernels(avx2 AVX2 -mavx2 -mfma)
   mbopt_add_kernels(avx512 AVX-512
-    -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512)
+    -mfma -mprfchw -mavx512f -mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512)
 else()
   mbopt_add_kernels(baseline "128-bit vectors")
 endif()

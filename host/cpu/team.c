@@ -32,7 +32,9 @@ static double step_seconds(const mbopt_problem *problem, int64_t batch_size, int
         if (size == 1 || problem->rows.features < (int64_t)size * FEWEST_COLUMNS)
             return INFINITY;
         const int64_t tiles = mbopt_ceil_div(batch_size, column_tile_rows(problem, size));
-        return (double)batch_size * (1.2 * row / size + swap * problem->outputs) +
+        /* The hardware's prefetcher runs on past each piece of a row, which wastes bandwidth. */
+        const double waste = 0.04e-9 * (double)problem->rows.features;
+        return (double)batch_size * ((row + waste) / size + swap * problem->outputs) +
                (double)tiles * meeting + update / size;
     }
     if (size > batch_size)

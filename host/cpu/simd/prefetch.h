@@ -6,7 +6,7 @@
 #include "cpu/kernels.h"
 #include "cpu/simd/vector.h"
 
-enum { CACHE_LINE = 64, MAX_LOOKAHEAD = MBOPT_MAX_TILE_ROWS, PACE_BITS = 8 };
+enum { CACHE_LINE = 64, MAX_LOOKAHEAD = MBOPT_MAX_TILE_ROWS, MAX_BURST = 16, PACE_BITS = 8 };
 
 /* Turn t of a phase asks for byte start + t * step / 2^PACE_BITS of a coming row. */
 typedef struct {
@@ -43,4 +43,11 @@ MBOPT_INLINE prefetch_plan plan_prefetch(const mbopt_cpu_model *model, int tile_
 MBOPT_INLINE void ask(const char *row, pace phase, int64_t turn)
 {
     __builtin_prefetch(row + phase.start + (turn * phase.step >> PACE_BITS));
+}
+
+/* All at once, for a thread that has nothing else to do; into L2, as they are not needed soon. */
+MBOPT_INLINE void ask_for_lines(const char *start, int64_t bytes)
+{
+    for (int64_t j = 0; j < bytes; j += CACHE_LINE)
+        __builtin_prefetch(start + j, 0, 2);
 }

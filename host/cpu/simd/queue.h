@@ -5,7 +5,7 @@
 #include "cpu/simd/tile.h"
 #include "math/draw.h"
 
-enum { QUEUE_ROWS = 1024, QUEUE_RESERVE = MBOPT_MAX_TILE_ROWS + MAX_LOOKAHEAD };
+enum { QUEUE_ROWS = 1024, QUEUE_RESERVE = MBOPT_MAX_TILE_ROWS + MAX_LOOKAHEAD + MAX_BURST };
 
 typedef struct {
     const mbopt_sampler *sampler;
@@ -88,11 +88,17 @@ MBOPT_INLINE row_queue queue_start(const mbopt_sampler *sampler, int member, int
     return (row_queue){sampler, member, members, step, .taken = QUEUE_ROWS};
 }
 
-/* The next `count` rows, at most a tile's. MAX_LOOKAHEAD more can be read after them. */
+/* The next `count` rows, at most a tile's. */
 MBOPT_INLINE const mbopt_row_id *queue_take(row_queue *queue, int count)
 {
     if (queue->taken > QUEUE_ROWS - QUEUE_RESERVE)
         queue_refill(queue);
     queue->taken += count;
     return queue->ids + queue->taken - count;
+}
+
+/* What follows the rows last taken: at least MAX_LOOKAHEAD + MAX_BURST more. */
+MBOPT_INLINE const mbopt_row_id *queue_peek(const row_queue *queue)
+{
+    return queue->ids + queue->taken;
 }

@@ -126,6 +126,25 @@ static void update_range(const mbopt_cpu_model *model, const mbopt_rule *rule, m
     }
 }
 
+/* Waits for the others' gradients, without leaving the memory idle meanwhile. */
+static void meet_over_gradients(const mbopt_cpu_team *team, const tile *rows,
+                                const row_queue *queue, int turn)
+{
+    enum { BYTES_PER_WAIT = 12 << 10, SMALL_GRADIENT = 2048 };
+    const mbopt_rows *source = &rows->model->problem.rows;
+    const int64_t row_bytes = source->features * (int64_t)mbopt_element_bytes(source->element);
+    mbopt_arrive(team->arrivals, team->member);
+    const mbopt_row_id *later = queue_peek(queue) + rows->prefetch.lookahead;
+    for (int i = 0; rows->prefetch.spread && i < MAX_BURST && i * row_bytes < BYTES_PER_WAIT; i++)
+        ask_for_lines(mbopt_row_start(source, later[i]), mbopt_min(row_bytes, BYTES_PER_WAIT));
+    mbopt_await(team->arrivals, team->size, team->member);
+
+    /* The others have finished with the other buffer, so its lines can start to come back. */
+    const int64_t size = rows->model->problem.outputs * rows->model->width;
+    for (int64_t j = 0; size <= SMALL_GRADIENT && j < size; j += CACHE_LINE / sizeof(float))
+        __builtin_prefetch(team->scratch[team->member].posted[1 - turn] + j, 1);
+}
+
 static void batch_steps(const mbopt_cpu_model *model, const mbopt_method *method,
                         const mbopt_cpu_team *team, int64_t first, int64_t count)
 {
@@ -146,7 +165,7 @@ static void batch_steps(const mbopt_cpu_model *model, const mbopt_method *method
         sum_rows(team, &rows, &queue, share_of(batch, row_share, row_shares).count,
                  row_shares > 1 ? scratch->posted[turn] : scratch->gradient);
         if (row_shares > 1) {
-            mbopt_meet(team->arrivals, team->size, team->member);
+            meet_over_gradients(team, &rows, &queue, turn);
             sum_posted(team, turn, begin, end - begin, scratch->gradient + begin);
         }
         update_range(model, &method->rule, step, begin, end, scratch->gradient);
