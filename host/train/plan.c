@@ -147,8 +147,8 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     mbopt_method *method = &plan->method;
 
     plan->trusts_trend = in_rounds && is_standard_auto(options);
-    if (automatic &&
-        options->eps_place != MBOPT_EPS_INSIDE) /* or it would swamp tiny targets' gradients */
+    /* The usual eps would swamp the gradients that tiny targets give. */
+    if (automatic && options->eps_place != MBOPT_EPS_INSIDE)
         resolve(&options->eps, fmax(1e-8 * fmin(1.0, mbopt_score_size(problem)), 1e-30));
     method->rule = resolve_rule(problem, options);
     plan->stops_at_tol = open_ended || options->tol != MBOPT_AUTO;
