@@ -15,7 +15,7 @@ set_target_properties(mbopt-cuda PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Division and square root within 2 ulp have no slow path to call, so four weights' updates
-# overlap. A spill, or an array that left the registers, is reported like any other warning.
+# overlap. A spill is reported like any other warning.
 set(nvcc_flags -lineinfo --ftz=true --prec-div=false --prec-sqrt=false
   -Xptxas=--warn-on-spills -Xcompiler=-Wall,-Wextra)
 if(MBOPT_WERROR)

@@ -6,7 +6,7 @@ endif()
 
 set(MBOPT_SKIP_STATUS 99)
 
-add_library(test_support STATIC support/harness.c)
+add_library(test_support STATIC support/bytes.c support/harness.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
   TEST_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" TEST_SKIP_STATUS=${MBOPT_SKIP_STATUS})

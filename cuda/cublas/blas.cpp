@@ -5,11 +5,12 @@ namespace mbopt {
 
 static constexpr float ONE = 1.0f, ZERO = 0.0f;
 
-static void check(cublasStatus_t status, const std::string &doing)
+static void check(cublasStatus_t status, std::string_view doing)
 {
     if (status != CUBLAS_STATUS_SUCCESS)
         throw Failure(status == CUBLAS_STATUS_ALLOC_FAILED ? MBOPT_ERR_MEMORY : MBOPT_ERR_DEVICE,
-                      "cuBLAS failed while " + doing + ": " + cublasGetStatusString(status));
+                      "cuBLAS failed while " + std::string(doing) + ": " +
+                          cublasGetStatusString(status));
 }
 
 Blas::Blas(const Card &card, cudaStream_t stream)

@@ -6,6 +6,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include "mbopt.h"
 
@@ -19,13 +20,13 @@ struct Failure : std::runtime_error {
     }
 };
 
-inline void check(cudaError_t error, const std::string &doing)
+inline void check(cudaError_t error, std::string_view doing)
 {
     if (error == cudaSuccess)
         return;
     cudaGetLastError(); // or a later launch would be blamed for it
     throw Failure(error == cudaErrorMemoryAllocation ? MBOPT_ERR_MEMORY : MBOPT_ERR_DEVICE,
-                  "CUDA failed while " + doing + ": " + cudaGetErrorString(error));
+                  "CUDA failed while " + std::string(doing) + ": " + cudaGetErrorString(error));
 }
 
 } // namespace mbopt

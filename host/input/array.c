@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "data/labels.h"
 #include "input/transpose.h"
+#include "math/inline.h"
 #include "model/model.h"
 
 /* Fortran order takes scratch for one band. More bands would need less, but would touch more huge
@@ -44,7 +45,7 @@ static mbopt_status peek_numbers(mbopt_stream *stream, mbopt_scalar type, int64_
                                  int64_t *count)
 {
     const int64_t held = (int64_t)mbopt_stream_peek(stream, type.bytes) / type.bytes;
-    *count = held < wanted ? held : wanted;
+    *count = mbopt_min(held, wanted);
     return held ? MBOPT_OK : mbopt_stream_reject(stream, "it is shorter than its header promises");
 }
 
@@ -106,7 +107,7 @@ static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const 
     const int64_t piece = MBOPT_STREAM_WINDOW / sizeof(float); /* checked while it is in cache */
     mbopt_status status = MBOPT_OK;
     for (int64_t offset = 0; offset < total && status == MBOPT_OK; offset += piece) {
-        const int64_t count = total - offset < piece ? total - offset : piece;
+        const int64_t count = mbopt_min(total - offset, piece);
         status = read_elements(stream, type, rows, offset, count);
         if (status == MBOPT_OK)
             status = check_finite(stream, type, rows, offset, count);
@@ -116,8 +117,7 @@ static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const 
 
 static int64_t band_height(const mbopt_rows *rows, int64_t top)
 {
-    const int64_t full = (rows->count + FORTRAN_BANDS - 1) / FORTRAN_BANDS;
-    return rows->count - top < full ? rows->count - top : full;
+    return mbopt_min(rows->count - top, mbopt_ceil_div(rows->count, FORTRAN_BANDS));
 }
 
 /* Each band of rows gathers its pieces of the columns in the memory where it will end up. So
@@ -185,11 +185,10 @@ mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_heade
                                    const mbopt_model *model, mbopt_data *data)
 {
     mbopt_status status = measure(stream, header, &data->rows);
+    if (status == MBOPT_OK && model)
+        status = mbopt_model_check_features(model, stream->name, data->rows.features);
     if (status != MBOPT_OK)
         return status;
-    if (model && data->rows.features != model->features)
-        return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " features, but the model has %" PRId64,
-                          stream->name, data->rows.features, model->features);
     status = reserve_rows(data);
     if (status == MBOPT_OK)
         status = header->is_fortran ? read_fortran_order(stream, header, &data->rows)
@@ -224,8 +223,7 @@ mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_hea
     status = mbopt_labels_create(stream->name, "row", labels);
     for (int64_t left = shape.count, count; left > 0 && status == MBOPT_OK; left -= count) {
         double numbers[MBOPT_SCALAR_BLOCK];
-        status = peek_numbers(stream, header->type,
-                              left < MBOPT_SCALAR_BLOCK ? left : MBOPT_SCALAR_BLOCK, &count);
+        status = peek_numbers(stream, header->type, mbopt_min(left, MBOPT_SCALAR_BLOCK), &count);
         mbopt_scalars_to_double(header->type, stream->next, count, numbers);
         for (int64_t i = 0; i < count && status == MBOPT_OK; i++)
             status = take_label(stream, header->type, numbers[i], *labels);

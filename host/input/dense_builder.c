@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "math/inline.h"
 #include "model/model.h"
 
 enum {
@@ -86,7 +87,7 @@ static bool reserve(mbopt_dense_builder *builder, int64_t floats)
     if (builder->values && builder->used + floats <= builder->capacity)
         return true;
     const int64_t ample = 2 * (builder->used + floats) + FIRST_CAPACITY;
-    return set_capacity(builder, ample < builder->most_floats ? ample : builder->most_floats);
+    return set_capacity(builder, mbopt_min(ample, builder->most_floats));
 }
 
 static bool append_run(mbopt_dense_builder *builder, mbopt_row_run run)

@@ -1,5 +1,7 @@
 #include "input/transpose.h"
 
+#include "math/inline.h"
+
 /* A tile fits in the first-level cache, and is a whole cache line of floats wide. */
 enum { TILE_FEATURES = 16, TILE_ROWS = 256 };
 
@@ -14,22 +16,17 @@ static int64_t column_of_feature(const mbopt_array_header *header, int64_t featu
     return column + feature;
 }
 
-static int64_t at_most(int64_t value, int64_t limit)
-{
-    return value < limit ? value : limit;
-}
-
 /* Inlined for each size, so that a copy is one move. */
 static inline void transpose(const mbopt_array_header *header, mbopt_rows band, size_t bytes,
                              const char *columns, char *rows)
 {
     for (int64_t top = 0; top < band.count; top += TILE_ROWS)
         for (int64_t left = 0; left < band.features; left += TILE_FEATURES) {
-            const int64_t width = at_most(band.features - left, TILE_FEATURES);
+            const int64_t width = mbopt_min(band.features - left, TILE_FEATURES);
             const char *sources[TILE_FEATURES];
             for (int64_t j = 0; j < width; j++)
                 sources[j] = columns + column_of_feature(header, left + j) * band.count * bytes;
-            for (int64_t i = top; i < at_most(top + TILE_ROWS, band.count); i++)
+            for (int64_t i = top; i < mbopt_min(top + TILE_ROWS, band.count); i++)
                 for (int64_t j = 0; j < width; j++)
                     memcpy(rows + (i * band.stride + left + j) * bytes, sources[j] + i * bytes,
                            bytes);

@@ -149,7 +149,7 @@ static mbopt_status read_classes(const json_t *array, mbopt_model *model)
         return bad_key("classes");
     const size_t count = json_array_size(array);
     const bool classifies = mbopt_loss_classifies(model->options.loss);
-    if ((classifies ? count < 2 : count > 0) || (size_t)model->outputs != (count > 2 ? count : 1))
+    if ((classifies ? count < 2 : count > 0) || model->outputs != mbopt_outputs_for((int64_t)count))
         return mbopt_fail(MBOPT_ERR_DATA, "its %zu classes do not suit its loss and %d outputs",
                           count, model->outputs);
     if (!classifies)

@@ -47,6 +47,20 @@ void mbopt_model_free(mbopt_model *model)
     free(model);
 }
 
+int64_t mbopt_outputs_for(int64_t classes)
+{
+    return classes > 2 ? classes : 1;
+}
+
+mbopt_status mbopt_model_check_features(const mbopt_model *model, const char *name,
+                                        int64_t features)
+{
+    if (features == model->features)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " features, but the model has %" PRId64,
+                      name, features, model->features);
+}
+
 void mbopt_model_unscale(mbopt_model *model)
 {
     const int64_t features = model->features;
@@ -95,5 +109,5 @@ const char *mbopt_model_class_name(const mbopt_model *model, int index)
 
 const mbopt_summary *mbopt_model_summary(const mbopt_model *model)
 {
-    return model->has_summary ? &model->summary : NULL;
+    return model->summary.device ? &model->summary : NULL;
 }

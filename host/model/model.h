@@ -25,14 +25,20 @@ struct mbopt_model {
     int64_t rows;         /* of the training data */
     uint32_t fingerprint; /* of the training data */
 
-    bool has_summary;
-    mbopt_summary summary;
-    char detail[320]; /* summary.detail points here */
+    mbopt_summary summary; /* its device is NULL in a loaded model */
+    char detail[320];      /* summary.detail points here */
 };
 
 /* Allocates a model with zeroed arrays. Each array is its own calloc. */
 mbopt_status mbopt_model_create(int64_t features, int outputs, bool has_velocity, bool has_squares,
                                 mbopt_model **model);
+
+/* Two classes share one output, as regression has; more get one each. */
+int64_t mbopt_outputs_for(int64_t classes);
+
+/* An error unless the rows called `name` are as wide as the model. */
+mbopt_status mbopt_model_check_features(const mbopt_model *model, const char *name,
+                                        int64_t features);
 
 /* Fills `weights` and `intercept` from `trained`, `shift` and `scale`. */
 void mbopt_model_unscale(mbopt_model *model);

@@ -24,10 +24,7 @@ static mbopt_status check_request(const mbopt_model *model, const mbopt_data *da
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "%s has %" PRId64 " rows, not %" PRId64 " from row %" PRId64, data->name,
                           data->rows.count, count, first);
-    if (data->rows.features != model->features)
-        return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " features, but the model has %" PRId64,
-                          data->name, data->rows.features, model->features);
-    return MBOPT_OK;
+    return mbopt_model_check_features(model, data->name, data->rows.features);
 }
 
 /* From the weights as trained: in the data's own units, a large offset would cancel digits. */

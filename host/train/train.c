@@ -37,7 +37,7 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     mbopt_status status = MBOPT_OK;
     if (mbopt_loss_classifies(options->loss))
         status = mbopt_classes_find(data, options, &classes);
-    const int outputs = classes.count > 2 ? classes.count : 1;
+    const int outputs = (int)mbopt_outputs_for(classes.count);
     const mbopt_optimizer rule = mbopt_plan_rule(options);
     if (!status)
         status = check_size(data, outputs);
@@ -83,7 +83,6 @@ static void describe_run(const mbopt_run *run, mbopt_model *model)
     summary->schedule = mbopt_option_choice("schedule", run->options->schedule);
     summary->lr = run->options->lr;
     summary->batch_size = run->plan->method.sampler.batch_size;
-    model->has_summary = true;
     model->options = *run->options;
     model->options.on_progress = NULL;
     model->options.on_remark = NULL;

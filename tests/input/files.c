@@ -3,35 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-FILE *create_file(const char *path)
-{
-    remove(path); /* some file systems flush a file that is truncated and written again */
-    FILE *file = fopen(path, "wb");
-    CU_ASSERT_PTR_NOT_NULL_FATAL(file);
-    return file;
-}
-
-const char *write_bytes(const char *path, const void *bytes, size_t size)
-{
-    FILE *file = create_file(path);
-    fwrite(bytes, 1, size, file);
-    fclose(file);
-    return path;
-}
-
 const char *write_text(const char *path, const char *text)
 {
     return write_bytes(path, text, strlen(text));
-}
-
-size_t load_bytes(const char *path, void *bytes, size_t capacity)
-{
-    FILE *file = fopen(path, "rb");
-    CU_ASSERT_PTR_NOT_NULL_FATAL(file);
-    const size_t size = fread(bytes, 1, capacity, file);
-    fclose(file);
-    CU_ASSERT_FATAL(size < capacity);
-    return size;
 }
 
 FILE *create_npy(const char *path, int version, const char *dictionary)

@@ -4,18 +4,13 @@
 #include <stdio.h>
 
 #include "data/targets.h"
+#include "support/bytes.h"
 #include "support/harness.h"
 
 #define SAMPLE(name) TEST_FIXTURES "/inputs/" name
 
-FILE *create_file(const char *path);
-
-/* Each returns `path`. */
-const char *write_bytes(const char *path, const void *bytes, size_t size);
+/* Returns `path`. */
 const char *write_text(const char *path, const char *text);
-
-/* Returns the file's size, which must be below `capacity`. */
-size_t load_bytes(const char *path, void *bytes, size_t capacity);
 
 /* Creates a .npy file of the given version, and leaves it open for the numbers. */
 FILE *create_npy(const char *path, int version, const char *dictionary);

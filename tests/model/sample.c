@@ -43,19 +43,6 @@ mbopt_model *small_model(void)
 small_file read_small_file(const char *path)
 {
     small_file file = {0};
-    FILE *stream = fopen(path, "r");
-    CU_ASSERT_PTR_NOT_NULL_FATAL(stream);
-    file.size = fread(file.bytes, 1, sizeof file.bytes, stream);
-    CU_ASSERT(feof(stream));
-    fclose(stream);
+    file.size = load_bytes(path, file.bytes, sizeof file.bytes);
     return file;
-}
-
-void write_bytes(const char *path, const void *bytes, size_t size)
-{
-    remove(path); /* truncating in place makes ext4 wait for the disk */
-    FILE *stream = fopen(path, "w");
-    CU_ASSERT_PTR_NOT_NULL_FATAL(stream);
-    CU_ASSERT(fwrite(bytes, 1, size, stream) == size);
-    CU_ASSERT(fclose(stream) == 0);
 }

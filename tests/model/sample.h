@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "support/bytes.h"
 
 /* Random weights and state. `classes` is 0 for regression; the classes are named c0, c1, ... */
 mbopt_model *sample_model(uint64_t *state, int64_t features, int classes, bool has_velocity,
@@ -16,4 +17,3 @@ typedef struct {
 } small_file;
 
 small_file read_small_file(const char *path);
-void write_bytes(const char *path, const void *bytes, size_t size);
