@@ -4,6 +4,12 @@
 #include "support/harness.h"
 #include "train/fit.h"
 
+/* Unlike fmax, keeps a NaN. */
+static double worse(double so_far, double error)
+{
+    return isnan(so_far) || error <= so_far ? so_far : error;
+}
+
 static double score_by_hand(const mbopt_model *model, const table *data, int64_t row, int output)
 {
     double score = mbopt_model_intercept(model)[output];
@@ -52,9 +58,9 @@ static void test_classifiers_follow_from_the_saved_weights(void)
             loss -= log(expected[(int)data.y[row]]) / rows;
             right += best == (int)data.y[row];
             for (int k = 0; k < classes; k++)
-                worst = fmax(worst, fabs(chances[row * classes + k] - expected[k]));
+                worst = worse(worst, fabs(chances[row * classes + k] - expected[k]));
             if (row >= first) /* a near tie may go either way */
-                worst = fmax(worst, expected[best] - expected[predicted[row]]);
+                worst = worse(worst, expected[best] - expected[predicted[row]]);
         }
         ASSERT_NEAR(worst, 0.0, 1e-5);
         ASSERT_NEAR(metrics.loss, loss, 1e-5);
