@@ -21,6 +21,11 @@ typedef struct {
     int64_t stride; /* in elements */
     bool on_card;   /* then the host can read them only through data/card_rows.h */
     int card;
+
+    /* NULL unless the rows are sparse. Row i then has the float32 `values` from starts[i] to
+     * starts[i + 1] - 1, by rising column, with none twice. They are in host memory. */
+    const int64_t *starts;
+    const int32_t *columns;
 } mbopt_rows;
 
 typedef struct {
@@ -33,7 +38,13 @@ MBOPT_INLINE size_t mbopt_element_bytes(mbopt_element element)
     return element == MBOPT_UINT8 ? 1 : sizeof(float);
 }
 
-/* Of one row's values, without any gap up to the next. */
+MBOPT_INLINE int64_t mbopt_entry_count(const mbopt_rows *rows)
+{
+    return rows->starts ? rows->starts[rows->count] - rows->starts[0]
+                        : rows->count * rows->features;
+}
+
+/* The next three are for dense rows. This one leaves out any gap up to the next row. */
 MBOPT_INLINE int64_t mbopt_row_bytes(const mbopt_rows *rows)
 {
     return rows->features * (int64_t)mbopt_element_bytes(rows->element);
@@ -49,4 +60,21 @@ MBOPT_INLINE float mbopt_row_value(const mbopt_rows *rows, int64_t row, int64_t 
     const void *start = mbopt_row_start(rows, row);
     return rows->element == MBOPT_UINT8 ? (float)((const uint8_t *)start)[feature]
                                         : ((const float *)start)[feature];
+}
+
+/* A row of either kind, as a list. A dense row lists every column. */
+MBOPT_INLINE int64_t mbopt_row_length(const mbopt_rows *rows, int64_t row)
+{
+    return rows->starts ? rows->starts[row + 1] - rows->starts[row] : rows->features;
+}
+
+MBOPT_INLINE int64_t mbopt_entry_column(const mbopt_rows *rows, int64_t row, int64_t entry)
+{
+    return rows->starts ? rows->columns[rows->starts[row] + entry] : entry;
+}
+
+MBOPT_INLINE float mbopt_entry_value(const mbopt_rows *rows, int64_t row, int64_t entry)
+{
+    return rows->starts ? ((const float *)rows->values)[rows->starts[row] + entry]
+                        : mbopt_row_value(rows, row, entry);
 }

@@ -42,7 +42,7 @@ typedef struct {
     float beta1, beta2;
     float rest1, rest2; /* 1 - beta, taken in float64: 1 - 0.999f is off in its fifth digit */
     float eps_inside, eps_outside; /* one of the two is 0 */
-    float weight_decay;
+    float weight_decay, l1;
 } mbopt_rule;
 
 /* The numbers that change from step to step. */
@@ -55,6 +55,12 @@ typedef struct __attribute__((aligned(16))) {
 MBOPT_INLINE float mbopt_rule_root(const mbopt_rule *rule, float r)
 {
     return sqrtf(r + rule->eps_inside) + rule->eps_outside;
+}
+
+/* Moves w towards 0 by `amount`, and stops there. */
+MBOPT_INLINE float mbopt_shrink(float w, float amount)
+{
+    return w - (w > amount ? amount : w < -amount ? -amount : w);
 }
 
 /* Returns the new weight, given the sum over the batch of its loss gradient. `kind` is rule->kind,

@@ -6,7 +6,8 @@
 #include "math/schedule.h"
 #include "mbopt.h"
 
-/* What is fitted. Feature j counts as (x[j] - shift[j]) * scale[j]. */
+/* What is fitted. In a dense row, feature j counts as (x[j] - shift[j]) * scale[j]. Sparse rows are
+ * scaled already, and it counts as x[j] - offsets[j], whether or not the row has an entry there. */
 typedef struct {
     mbopt_rows rows;
     const float *shift, *scale;
@@ -15,6 +16,11 @@ typedef struct {
     bool intercept;
     mbopt_loss loss;
     float delta;
+    const float *row_weights; /* with a mean of 1; NULL if they are all equal */
+
+    const float *offsets;   /* NULL if they are all 0, as they are without an intercept */
+    double offset_squares;  /* their sum */
+    const uint32_t *counts; /* of the sparse rows that have each feature */
 } mbopt_problem;
 
 /* How it is fitted: with the problem and a tuning, this fixes every step. */
@@ -22,6 +28,7 @@ typedef struct {
     mbopt_sampler sampler;
     mbopt_timetable timetable;
     mbopt_rule rule;
+    bool lazy; /* see train/upkeep.h */
 } mbopt_method;
 
 /* Runs that keep in step: each tuning under each seed, counting up from the sampler's own. The runs
@@ -132,4 +139,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 4
+#define MBOPT_CUDA_INTERFACE 5
