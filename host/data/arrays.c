@@ -83,7 +83,7 @@ mbopt_status mbopt_data_from_device(const float *x, int64_t rows, int64_t featur
     if (!status)
         status = mbopt_fetch_array(&host_labels, rows * sizeof *labels, NULL, &copy);
     if (!status)
-        status = wrap((mbopt_rows){x, MBOPT_FLOAT32, rows, features, stride, true, card},
+        status = wrap((mbopt_rows){x, MBOPT_FLOAT32, rows, features, stride, true, .card = card},
                       host_labels, data);
     free(copy);
     return status;

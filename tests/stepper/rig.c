@@ -26,7 +26,7 @@ static int buffer_count;
 
 static bool on_card(void)
 {
-    return rig_options.memory == MBOPT_MEMORY_DEVICE;
+    return WITH_CUDA && rig_options.memory == MBOPT_MEMORY_DEVICE;
 }
 
 int run_stepper_suite(int argc, char **argv, const char *name, CU_TestInfo *tests)
