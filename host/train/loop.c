@@ -1,130 +1,86 @@
 #include "train/loop.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "core/clock.h"
-#include "core/error.h"
 #include "train/objective.h"
-#include "train/rate.h"
+#include "train/record.h"
 #include "train/stopping.h"
 
-/* Also brings `weights` up to date. */
-static mbopt_status compute_objective(const mbopt_run *run, float *weights, double *objective)
+typedef struct {
+    const mbopt_run *run;
+    mbopt_record *record;
+    float *weights; /* brought up to date only where they are needed */
+    mbopt_trend trend;
+} loop;
+
+static mbopt_status begin(loop *own, const mbopt_state *state)
 {
-    const mbopt_backend *backend = run->session->backend;
-    mbopt_status status = backend->fetch(run->session, &(mbopt_state){.weights = weights});
-    if (!status)
-        status = backend->mean_losses(run->session, weights, 1, objective);
-    if (!status)
-        *objective += mbopt_penalty(run->problem, weights, run->options->l2);
-    return status;
+    const mbopt_run *run = own->run;
+    mbopt_point point = {.weights = own->weights, .objective = own->trend.start};
+    mbopt_status status = run->warm ? run->session->backend->load(run->session, state) : MBOPT_OK;
+    if (!status && run->warm)
+        status = mbopt_run_objective(run, own->weights, &point.objective);
+    return status ? status : mbopt_record_point(own->record, &point);
 }
 
-static mbopt_status diverged(const mbopt_run *run, int64_t steps, const char *sign)
+static mbopt_status step(const loop *own, int64_t first, int64_t end)
 {
-    const double lr = run->options->lr;
-    double derived;
-    if (mbopt_derive_rate(run->problem, &run->plan->method.sampler, run->options, &derived))
-        derived = lr;
-    return mbopt_fail(MBOPT_ERR_DIVERGED,
-                      "training diverged by step %" PRId64 " at a rate of %g: %s; try --lr %.2g%s",
-                      steps, lr, sign, fmin(derived, lr / 10.0),
-                      run->options->scale == MBOPT_SCALE_NONE ? ", or --scale range" : "");
+    mbopt_session *session = own->run->session;
+    mbopt_leg leg = {.first = first, .stops = &end, .stop_count = 1};
+    const mbopt_status status = session->backend->run(session, &leg, 1);
+    return status || leg.finite ? status : mbopt_run_diverged(own->run, end, "a weight overflowed");
 }
 
-static bool report(const mbopt_run *run, const mbopt_summary *summary, double objective)
+static mbopt_status check_tolerance(loop *own, mbopt_point *point, bool last)
 {
-    const mbopt_progress progress = {
-        .steps = summary->steps,
-        .planned_steps = run->plan->method.timetable.planned_steps,
-        .epochs = summary->epochs,
-        .seconds = summary->train_seconds,
-        .objective = objective,
-    };
-    return !run->options->on_progress ||
-           run->options->on_progress(&progress, run->options->context);
+    const mbopt_run *run = own->run;
+    const mbopt_status status = mbopt_run_objective(run, own->weights, &point->objective);
+    if (status)
+        return status;
+    if (!isfinite(point->objective))
+        return mbopt_run_diverged(run, point->steps, "the loss overflowed");
+    return mbopt_check_convergence(run->problem, run->session, run->plan, run->options,
+                                   own->weights, point->objective, last, &own->trend,
+                                   &own->record->summary->converged);
 }
 
-static mbopt_status judge(const mbopt_run *run, const mbopt_summary *summary, double start,
-                          double at_zero)
+/* A chunk ends early at a check for convergence, or at a point of record. */
+static mbopt_status take_chunk(loop *own, int64_t planned)
 {
-    if (summary->stopped)
-        return MBOPT_OK;
-    if (mbopt_ends_diverged(summary->objective, fmax(start, at_zero))) {
-        char sign[80];
-        snprintf(sign, sizeof sign, "the objective rose from %g to %g", start, summary->objective);
-        return diverged(run, summary->steps, sign);
-    }
-    if (summary->objective > start * (1.0 + 1e-5))
-        mbopt_remark(run->options,
-                     "the objective ended at %g, above its start of %g; try a smaller --lr",
-                     summary->objective, start);
-    if (run->plan->stops_at_tol && !summary->converged)
-        mbopt_remark(run->options, "stopped after %.4g epochs, and may be short of --tol %g",
-                     summary->epochs, run->options->tol);
-    return MBOPT_OK;
+    const mbopt_run *run = own->run;
+    const mbopt_summary *summary = own->record->summary;
+    const int64_t first = summary->steps;
+    const int64_t check = run->plan->stops_at_tol ? mbopt_next_check(first, planned) : INT64_MAX;
+    const int64_t noted = mbopt_min(mbopt_record_next(own->record, first), planned);
+    const int64_t end =
+        mbopt_min(first + run->session->paces[0].chunk_steps, mbopt_min(check, noted));
+
+    mbopt_status status = step(own, first, end);
+    mbopt_point point = {end, mbopt_epochs_after(&run->plan->method.sampler, end), NULL, NAN};
+    if (!status && (end == check || end == noted))
+        status =
+            run->session->backend->fetch(run->session, &(mbopt_state){.weights = own->weights});
+    if (!status && end == check)
+        status = check_tolerance(own, &point, end == planned);
+    if (end == noted || summary->converged)
+        point.weights = own->weights;
+    return status ? status : mbopt_record_point(own->record, &point);
+}
+
+/* The plan's steps, from the first point of the record. Leaves `state` as of its latest point. */
+static mbopt_status take_steps(mbopt_record *record, const mbopt_state *state)
+{
+    const mbopt_run *run = record->run;
+    const int64_t planned = run->plan->method.timetable.planned_steps;
+    loop own = {run, record, state->weights, {.start = mbopt_objective_at_zero(run->problem)}};
+    mbopt_status status = begin(&own, state);
+    while (!status && record->summary->steps < planned && mbopt_record_goes_on(record))
+        status = take_chunk(&own, planned);
+    return status ? status : run->session->backend->fetch(run->session, state);
 }
 
 mbopt_status mbopt_run_to_end(const mbopt_run *run, const mbopt_state *state,
                               mbopt_summary *summary)
 {
-    const mbopt_sampler *sampler = &run->plan->method.sampler;
-    const int64_t planned = run->plan->method.timetable.planned_steps;
-    mbopt_trend trend = {.start = mbopt_objective_at_zero(run->problem)};
-    const double began = mbopt_now() - run->plan->rate_seconds;
-
-    double start = trend.start;
-    if (run->warm) {
-        mbopt_status status = run->session->backend->load(run->session, state);
-        if (!status)
-            status = compute_objective(run, state->weights, &start);
-        if (status)
-            return status;
-    }
-    summary->objective = start;
-    summary->stopped = !report(run, summary, start);
-
-    while (summary->steps < planned && !summary->converged && !summary->stopped) {
-        const int64_t first = summary->steps;
-        const int64_t check = run->plan->stops_at_tol ? mbopt_next_check(first, planned) : planned;
-        const int64_t record =
-            run->options->history ? mbopt_next_epoch_end(sampler, first) : planned;
-        const int64_t end =
-            mbopt_min(first + run->session->paces[0].chunk_steps, mbopt_min(check, record));
-        mbopt_leg leg = {.first = first, .stops = &end, .stop_count = 1};
-        mbopt_status status = run->session->backend->run(run->session, &leg, 1);
-        if (status)
-            return status;
-        if (!leg.finite)
-            return diverged(run, end, "a weight overflowed");
-        summary->steps = end;
-        summary->epochs = mbopt_epochs_after(sampler, end);
-        summary->train_seconds = mbopt_now() - began;
-
-        summary->objective = NAN;
-        if (end == check || end == record) {
-            status = compute_objective(run, state->weights, &summary->objective);
-            if (status)
-                return status;
-            if (!isfinite(summary->objective))
-                return diverged(run, end, "the loss overflowed");
-        }
-        if (end == check && run->plan->stops_at_tol) {
-            status = mbopt_check_convergence(run->problem, run->session, run->plan, run->options,
-                                             state->weights, summary->objective, end == planned,
-                                             &trend, &summary->converged);
-            if (status)
-                return status;
-        }
-        /* A history has the ends of epochs and of the run, and not the checks between them. */
-        const bool shown =
-            !run->options->history || end == record || end == planned || summary->converged;
-        summary->stopped = !report(run, summary, shown ? summary->objective : NAN);
-    }
-
-    mbopt_status status = run->session->backend->fetch(run->session, state);
-    if (!status && isnan(summary->objective))
-        status = compute_objective(run, state->weights, &summary->objective);
-    return status ? status : judge(run, summary, start, trend.start);
+    mbopt_record record = mbopt_record_start(run, summary);
+    const mbopt_status status = take_steps(&record, state);
+    return mbopt_record_end(&record, status, state->weights);
 }

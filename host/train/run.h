@@ -1,0 +1,18 @@
+/* One run on an open session, whichever loop takes it on. */
+#pragma once
+
+#include "train/plan.h"
+
+typedef struct {
+    const mbopt_problem *problem;
+    const mbopt_plan *plan;
+    const mbopt_options *options; /* as resolved by the plan */
+    mbopt_session *session;       /* with the plan started as its only run */
+    bool warm;                    /* it starts from the state that it is given, and not from zero */
+} mbopt_run;
+
+/* One pass over the rows. */
+mbopt_status mbopt_run_objective(const mbopt_run *run, const float *weights, double *objective);
+
+/* Fails with MBOPT_ERR_DIVERGED, and a message that gives the `sign` of it and suggests a rate. */
+mbopt_status mbopt_run_diverged(const mbopt_run *run, int64_t steps, const char *sign);
