@@ -29,6 +29,14 @@ json_t *json_text_or_null(const char *text)
     return value;
 }
 
+void json_append(json_t **array, json_t *item)
+{
+    if (json_array_append_new(*array, item) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
 int json_print(json_t *object)
 {
     char *text = json_dumps(object, JSON_REAL_PRECISION(DBL_DIG)); /* 17 digits would garble 0.1 */

@@ -9,6 +9,9 @@ json_t *json_number_or_null(double value);
 /* null for NULL. In text that is not UTF-8, bytes outside ASCII become '?'. */
 json_t *json_text_or_null(const char *text);
 
+/* Takes `item`. If memory runs out the array becomes NULL, which json_pack() passes up. */
+void json_append(json_t **array, json_t *item);
+
 /* Prints `object` on one line and releases it. NULL means that memory ran out while it was built.
  * Returns the exit status. */
 int json_print(json_t *object);

@@ -430,13 +430,34 @@ MBOPT_API mbopt_status mbopt_predict_probabilities(const mbopt_model *model, con
 typedef struct mbopt_metrics {
     size_t size; /* set to sizeof(mbopt_metrics) before the call */
     int64_t rows;
-    double loss;     /* the mean, without the penalty */
-    double accuracy; /* from 0 to 1; NaN for regression */
-    double rmse;     /* NaN for classification */
+    double loss;      /* the mean, without the penalty */
+    double accuracy;  /* from 0 to 1; NaN for regression */
+    double rmse;      /* NaN for classification */
+    double r_squared; /* NaN for classification, or if the labels are all equal */
 } mbopt_metrics;
 
 MBOPT_API mbopt_status mbopt_evaluate(const mbopt_model *model, const mbopt_data *data,
                                       mbopt_metrics *metrics);
+
+typedef struct mbopt_confusion_cell {
+    int actual, predicted; /* indices for mbopt_model_class_name() */
+    int64_t rows;
+} mbopt_confusion_cell;
+
+typedef struct mbopt_class_metrics {
+    /* The area under the ROC curve, with ties counted half: its mean over the classes that the data
+     * has, each against the rest. NaN if that is only one. */
+    double auc;
+    int64_t cell_count;
+    const mbopt_confusion_cell
+        *cells; /* those that have rows, by actual and then predicted class */
+} mbopt_class_metrics;
+
+/* For a classifier. On success, release *metrics with mbopt_class_metrics_free(). On failure it is
+ * NULL. */
+MBOPT_API mbopt_status mbopt_evaluate_classes(const mbopt_model *model, const mbopt_data *data,
+                                              mbopt_class_metrics **metrics);
+MBOPT_API void mbopt_class_metrics_free(mbopt_class_metrics *metrics);
 
 /* ---- The optimizer alone: steps the caller's own parameters, for any model ---- */
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "quoting.h"
 #include "sweep/phrase.h"
-#include "sweep/quoting.h"
 
 static void write_path(FILE *out, const char *path)
 {

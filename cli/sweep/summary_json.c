@@ -6,15 +6,6 @@
 #include "json.h"
 #include "sweep/ready_command.h"
 
-/* If memory runs out the array becomes NULL, which json_pack() passes up to json_print(). */
-static void append(json_t **array, json_t *item)
-{
-    if (json_array_append_new(*array, item) != 0) {
-        json_decref(*array);
-        *array = NULL;
-    }
-}
-
 static json_t *figure(double value)
 {
     return is_known(value) ? json_real(value) : json_null();
@@ -66,7 +57,7 @@ static json_t *noise_json(const mbopt_sweep_series *series)
     const mbopt_curve *curve = series->noise_curve;
     json_t *points = json_array();
     for (int i = 0; curve && i < curve->count; i++)
-        append(&points, json_pack(
+        json_append(&points, json_pack(
             "{sI so so so}",
             "step", (json_int_t)curve->steps[i],
             "epoch", figure(curve->epochs[i]),
@@ -92,7 +83,7 @@ static json_t *series_json(const command_arguments *arguments, const mbopt_sweep
 {
     json_t *batches = json_array();
     for (int i = 0; i < series->batch_count; i++)
-        append(&batches, batch_json(series->batches[i]));
+        json_append(&batches, batch_json(series->batches[i]));
     return json_pack(
         "{ss ss so so so so so so so so so so so so}",
         "optimizer", series->optimizer,
@@ -118,7 +109,7 @@ int print_sweep_json(const sweep_findings *findings)
     next_contest(result, &first);
     json_t *series = json_array();
     for (int i = 0; i < result->series_count; i++)
-        append(&series, series_json(findings->arguments, result->series[i]));
+        json_append(&series, series_json(findings->arguments, result->series[i]));
     return json_print(json_pack(
         "{so so sI sI ss so sI sI sI sb si sf sf sf so}",
         "command", command_json(findings->arguments, first.leader),

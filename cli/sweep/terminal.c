@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sweep/quoting.h"
+#include "quoting.h"
 #include "sweep/ready_command.h"
 #include "sweep/table.h"
 

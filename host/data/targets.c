@@ -239,3 +239,11 @@ mbopt_status mbopt_targets_fill(const mbopt_data *data, const mbopt_classes *cla
     return classes->count ? fill_classes(data->labels, classes, targets)
                           : fill_values(data->labels, targets);
 }
+
+mbopt_status mbopt_targets_make(const mbopt_data *data, const mbopt_classes *classes,
+                                float **targets)
+{
+    *targets = malloc(data->rows.count * sizeof **targets);
+    return *targets ? mbopt_targets_fill(data, classes, *targets)
+                    : mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for the labels", data->name);
+}

@@ -18,3 +18,7 @@ void mbopt_classes_free(mbopt_classes *classes);
 /* Writes one target per row. Missing labels, and a label outside `classes`, are errors. */
 mbopt_status mbopt_targets_fill(const mbopt_data *data, const mbopt_classes *classes,
                                 float *targets);
+
+/* The same into a new array. Free it even after a failure. */
+mbopt_status mbopt_targets_make(const mbopt_data *data, const mbopt_classes *classes,
+                                float **targets);

@@ -1,1 +1,1 @@
-target_sources(mbopt_objects PRIVATE predict.c)
+target_sources(mbopt_objects PRIVATE class_metrics.c metrics.c predict.c scores.c)

@@ -78,7 +78,7 @@ test_eval_gives_accuracy_for_classes() {
     margins=$(scores model two.svm | paste -d' ' - <(cut -d' ' -f1 two.svm) |
         awk '{print "[" $1 "," $2 "]"}' | jq -cs 'map(.[0][0] * .[1])')
     mbopt 0 eval model two.svm --json
-    satisfies 'keys == ["accuracy", "loss", "rows"] and .rows == 37'
+    satisfies '.rows == 37 and .rmse == null'
     satisfies ".accuracy - ($margins | map(select(. > 0)) | length) / 37 | fabs < 1e-9"
     satisfies ".loss - ($margins | map(1 + (-. | exp) | log) | add) / 37 | fabs < 1e-5"
     mbopt 0 eval model two.svm
@@ -90,7 +90,56 @@ test_eval_gives_rmse_for_values() {
     printf '1 1:1\n-7 1:2\n' >tiny.svm
     train 0 tiny.svm --loss squared --optimizer sgd --lr 0.1 --steps 0 -o model
     mbopt 0 eval model tiny.svm --json
-    satisfies '. == {rows: 2, loss: 12.5, rmse: 5}'
+    satisfies '. == {rows: 2, loss: 12.5, rmse: 5, r_squared: -0.5625}' # 1 - 25 / 16
+    mbopt 0 eval model tiny.svm
+    contains out 'r squared -0.5625'
+    printf '0.1 1:1\n0.1 1:2\n0.1 1:3\n' >flat.svm
+    mbopt 0 eval model flat.svm
+    contains out 'r squared none: the labels are all equal'
+}
+
+# The score is a rising multiple of x. Of the 6 pairs, yes wins 4 and ties 1.
+test_eval_gives_auc_and_a_confusion_table() {
+    printf 'no 1:-1\nyes 1:1\n' >tiny.svm
+    train 0 tiny.svm --no-intercept -o model
+    printf 'no 1:-2\nno 1:1\nyes 1:1\nyes 1:3\nyes 1:-1\n' >test.svm
+    mbopt 0 eval model test.svm --json
+    satisfies '.auc == 0.75 and .classes == ["no", "yes"] and .confusion == [[1, 1], [1, 2]]'
+    satisfies '.mistakes[0] == {actual: "no", predicted: "yes", rows: 1}'
+    mbopt 0 eval model test.svm
+    tail -n 5 out >table
+    holds table 'auc       0.750000
+
+actual \ predicted  no  yes
+no                   1    1
+yes                  1    2'
+    grep yes test.svm >one.svm
+    mbopt 0 eval model one.svm --json
+    satisfies '.auc == null and .confusion == [[0, 0], [1, 2]]'
+    mbopt 0 eval model one.svm
+    contains out 'none: the rows are all of one class'
+}
+
+test_many_classes_get_their_commonest_mistakes() {
+    seq 300 | sed 's/.*/c& &:1/' >many.svm
+    train 0 many.svm --optimizer sgd --lr 100 --steps 1 --batch-size full -o model
+    { cat many.svm && printf 'c7 9:1\nc7 9:1\nc8 2:1\n'; } >test.svm
+    mbopt 0 eval model test.svm --json
+    satisfies '.confusion == null and (.classes | length) == 300 and .auc > 0.99'
+    satisfies '.mistakes | map([.[]]) == [["c7", "c9", 2], ["c8", "c2", 1]]'
+    mbopt 0 eval model test.svm
+    contains out '2  c7 as c9'
+    (($(wc -l <out) < 20)) || fail "the text is long"
+}
+
+test_long_class_names_are_numbered() {
+    local long
+    long=$(printf 'x%.0s' {1..60})
+    printf '%s 1:1\n' "a$long" "b$long" café >long.svm
+    train 0 long.svm -o model
+    mbopt 0 eval model long.svm
+    grep -qE '^3 café {59}[01]  [01]  [01]$' out || fail "the last row is out of line"
+    (($(wc -L <out) <= 100)) || fail "a line is too long"
 }
 
 test_a_bad_model_has_status_1() {

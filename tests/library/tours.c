@@ -107,6 +107,12 @@ static mbopt_status predict(const mbopt_model *model, const mbopt_data *data, ui
         status = mbopt_predict_classes(model, data, 0, 1, &found.class);
     if (!status)
         status = mbopt_evaluate(model, data, &metrics);
+    mbopt_class_metrics *by_class = NULL;
+    if (!status)
+        status = mbopt_evaluate_classes(model, data, &by_class);
+    if (!status)
+        fold(digest, by_class->cells, by_class->cell_count * sizeof *by_class->cells);
+    mbopt_class_metrics_free(by_class);
     fold(digest, &found, sizeof found);
     fold(digest, &metrics.loss, sizeof metrics.loss);
     return status;

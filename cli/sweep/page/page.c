@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "quoting.h"
 #include "sweep/page/figures.h"
-#include "sweep/quoting.h"
 #include "sweep/ready_command.h"
 #include "sweep/table.h"
 

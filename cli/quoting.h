@@ -8,6 +8,7 @@ void write_html(FILE *out, const char *text);
 
 /* For a terminal. What cannot be shown becomes '?'. */
 void write_plain(FILE *out, const char *text);
+int plain_width(const char *text); /* in characters */
 
 /* One word that a shell reads back as the same bytes. */
 void write_shell_word(FILE *out, const char *text);

@@ -1,4 +1,4 @@
-#include "sweep/quoting.h"
+#include "quoting.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -58,6 +58,14 @@ void write_html(FILE *out, const char *text)
 void write_plain(FILE *out, const char *text)
 {
     write_printable(out, text, "?", "");
+}
+
+int plain_width(const char *text)
+{
+    int width = 0;
+    for (; *text; width++)
+        text += printable_bytes(text) ? printable_bytes(text) : 1;
+    return width;
 }
 
 static bool needs_no_quotes(char byte)

@@ -1,0 +1,78 @@
+#include "predict/scores.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "cpu/cpu.h"
+#include "data/card_rows.h"
+#include "data/finite.h"
+#include "train/problem.h"
+
+enum { SLAB_SCORES = 1 << 20 };
+
+mbopt_status mbopt_check_request(const mbopt_model *model, const mbopt_data *data, int64_t first,
+                                 int64_t count, const void *result)
+{
+    if (!model || !data || !result)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "prediction needs a model, data and a place for the result");
+    if (first < 0 || count < 0 || count > data->rows.count - first)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "%s has %" PRId64 " rows, not %" PRId64 " from row %" PRId64, data->name,
+                          data->rows.count, count, first);
+    return mbopt_model_check_features(model, data->name, data->rows.features);
+}
+
+mbopt_status mbopt_check_class_request(const mbopt_model *model, const mbopt_data *data,
+                                       int64_t first, int64_t count, const void *result)
+{
+    const mbopt_status status = mbopt_check_request(model, data, first, count, result);
+    if (status || model->classes.count > 0)
+        return status;
+    return mbopt_fail(MBOPT_ERR_USAGE, "a regression model has no classes");
+}
+
+/* From the weights as trained: in the data's own units, a large offset would cancel digits. */
+mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *hardware,
+                              const mbopt_data *data, int64_t first, int64_t count, float *scores)
+{
+    mbopt_rows rows = data->rows;
+    rows.values = mbopt_row_start(&rows, first);
+    rows.count = count;
+    const mbopt_problem problem = mbopt_model_problem(model, &model->options, rows, NULL);
+    const mbopt_options defaults = MBOPT_OPTIONS_INIT;
+    mbopt_status status = rows.on_card ? mbopt_card()->scores(&problem, model->trained, scores)
+                                       : mbopt_cpu_scores(&problem, hardware ? hardware : &defaults,
+                                                          model->trained, scores);
+    for (int64_t i = 0; !status && i < count * model->outputs; i++) {
+        if (isfinite(scores[i]))
+            continue;
+        const int64_t row = first + i / model->outputs;
+        status = mbopt_data_check_finite(data, row, 1);
+        if (!status)
+            status = mbopt_fail(MBOPT_ERR_DATA,
+                                "%s: row %" PRId64 " has values so large that its score overflows",
+                                data->name, row + 1);
+    }
+    return status;
+}
+
+mbopt_status mbopt_visit_rows(const mbopt_model *model, const mbopt_options *hardware,
+                              const mbopt_data *data, int64_t first, int64_t count,
+                              mbopt_row_visitor *visit, void *result)
+{
+    const int64_t slab = mbopt_min(count + 1, mbopt_ceil_div(SLAB_SCORES, model->outputs));
+    float *scores = malloc(slab * model->outputs * sizeof *scores);
+    if (!scores)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for the scores of %" PRId64 " rows", slab);
+    mbopt_status status = MBOPT_OK;
+    for (int64_t done = 0; !status && done < count; done += slab) {
+        const int64_t rows = mbopt_min(slab, count - done);
+        status = mbopt_score_slab(model, hardware, data, first + done, rows, scores);
+        for (int64_t i = 0; !status && i < rows; i++)
+            visit(model, scores + i * model->outputs, done + i, result);
+    }
+    free(scores);
+    return status;
+}
