@@ -39,7 +39,9 @@ void draw_steps(const mbopt_method &method, int seeds, int64_t first, int64_t co
 void draw_batch(const mbopt_sampler &sampler, int64_t step, mbopt_row_id *ids, cudaStream_t stream)
 {
     const int64_t count = mbopt_batch_at(&sampler, step).count;
-    draw_steps({sampler, {}, {}}, 1, step, 1, {ids, nullptr, count, count}, stream);
+    mbopt_method method = {};
+    method.sampler = sampler;
+    draw_steps(method, 1, step, 1, {ids, nullptr, count, count}, stream);
 }
 
 } // namespace mbopt
