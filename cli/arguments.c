@@ -1,5 +1,6 @@
 #include "arguments.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +130,18 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case KEY_LABELS:
         arguments->labels = value;
         break;
+    case KEY_VALIDATION:
+        arguments->validation = value;
+        break;
+    case KEY_VALIDATION_LABELS:
+        arguments->validation_labels = value;
+        break;
+    case KEY_VALIDATION_FRACTION:
+        arguments->validation_fraction = value;
+        break;
+    case KEY_VALIDATION_SEED:
+        arguments->validation_seed = value;
+        break;
     case KEY_HISTORY:
         arguments->history = value;
         break;
@@ -159,7 +172,8 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case ARGP_KEY_END:
         if (operand)
             argp_error(state, "%s is missing", operand == &arguments->model ? "MODEL" : "DATA");
-        if (mbopt_options_check(&arguments->options) != MBOPT_OK)
+        /* Options that have variants are for their command to check, once it has read them. */
+        if (!parse->syntax->variants && mbopt_options_check(&arguments->options) != MBOPT_OK)
             argp_error(state, "%s", mbopt_last_error());
         break;
     default:
@@ -191,4 +205,16 @@ const char *arguments_typed(const command_arguments *arguments, const char *name
         if (strcmp(option_at(i)->name, name) == 0)
             return arguments->typed[i];
     return NULL;
+}
+
+double number_between(const char *text, double low, double high)
+{
+    char *end;
+    const double value = strtod(text, &end);
+    return end > text && !*end && value >= low && value <= high ? value : NAN;
+}
+
+int refuse_value(const char *flag, const char *allowed, const char *text)
+{
+    return report_failure(EXIT_USAGE, "--%s takes %s, not '%.200s'", flag, allowed, text);
 }

@@ -14,6 +14,10 @@ enum {
     KEY_TARGET,
     KEY_MEMORY,
     KEY_EXACT_CURVES,
+    KEY_VALIDATION,
+    KEY_VALIDATION_LABELS,
+    KEY_VALIDATION_FRACTION,
+    KEY_VALIDATION_SEED,
     KEY_FIRST_TRAINING_OPTION
 };
 enum { MAX_TRAINING_OPTIONS = 128 };
@@ -23,6 +27,12 @@ enum { MAX_TRAINING_OPTIONS = 128 };
 #define LABELS_FLAG {"labels", KEY_LABELS, "FILE", 0, "The labels of .npy or IDX data", 0}
 #define JSON_FLAG {"json", KEY_JSON, NULL, 0, "Print one JSON object on standard output", 0}
 #define QUIET_FLAG {"quiet", 'q', NULL, 0, "Print only results and errors", 0}
+#define VALIDATION_FLAGS \
+    {"validation", KEY_VALIDATION, "FILE", 0, "Measure the loss and accuracy or RMSE here too", 0}, \
+    {"validation-labels", KEY_VALIDATION_LABELS, "FILE", 0, "The labels of that file", 0}, \
+    {"validation-fraction", KEY_VALIDATION_FRACTION, "X", 0, \
+     "Validate on this share of each class's rows, and train on the rest", 0}, \
+    {"validation-seed", KEY_VALIDATION_SEED, "N", 0, "Picks those rows (default: 0)", 0}
 /* clang-format on */
 
 /* A training option that has another meaning or default in one command. */
@@ -41,7 +51,9 @@ typedef struct {
 } command_syntax;
 
 typedef struct {
-    const char *model, *data, *labels; /* inputs */
+    const char *model, *data, *labels;          /* inputs */
+    const char *validation, *validation_labels; /* inputs too */
+    const char *validation_fraction, *validation_seed;
     const char *output, *history;
     const char *seeds, *target, *memory;
     bool probabilities, exact_curves, json, quiet;
@@ -54,3 +66,9 @@ command_arguments arguments_parse(const command_syntax *syntax, int argc, char *
 
 /* A training option's value as it was typed: "" for a switch, and NULL if it was not given. */
 const char *arguments_typed(const command_arguments *arguments, const char *name);
+
+/* NaN unless all of `text` is a number from `low` to `high`. */
+double number_between(const char *text, double low, double high);
+
+/* Says what a flag takes instead of `text`. Returns the exit status. */
+int refuse_value(const char *flag, const char *allowed, const char *text);

@@ -37,6 +37,14 @@ void json_append(json_t **array, json_t *item)
     }
 }
 
+json_t *json_merge(json_t *object, json_t *more)
+{
+    if (json_object_update_new(object, more) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 int json_print(json_t *object)
 {
     char *text = json_dumps(object, JSON_REAL_PRECISION(DBL_DIG)); /* 17 digits would garble 0.1 */

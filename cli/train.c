@@ -12,11 +12,14 @@
 #include "progress.h"
 #include "report.h"
 #include "training.h"
+#include "validation.h"
 
 static const struct argp_option flags[] = {
     {"output", 'o', "MODEL", 0, "Save the model as this safetensors file", 0},
-    {"history", KEY_HISTORY, "FILE", 0, "Write the objective by epoch, as CSV", 0},
+    {"history", KEY_HISTORY, "FILE", 0, "Write the objective and any validation by epoch, as CSV",
+     0},
     LABELS_FLAG,
+    VALIDATION_FLAGS,
     JSON_FLAG,
     QUIET_FLAG,
     {0},
@@ -31,6 +34,7 @@ static const command_syntax syntax = {
              "  mbopt train a9a.xz -o a9a.model\n"
              "  mbopt train images.gz --labels labels.gz -o fashion.model --device cuda\n"
              "  mbopt train x.npy --labels y.npy --loss squared -o prices.model\n"
+             "  mbopt train a9a.xz --validation-fraction 0.1 --early-stopping -o a9a.model\n"
              "  mbopt train a9a.xz --optimizer nesterov --lr 0.05 --batch-size 256 \\\n"
              "      --epochs 20 --history curve.csv --json",
 };
@@ -39,9 +43,8 @@ typedef struct {
     command_arguments arguments;
     output_file history;
     int history_status;
-    mbopt_data *data;
+    training_data data;
     mbopt_model *model;
-    double read_seconds;
 } training;
 
 static int start_history(training *run)
@@ -49,7 +52,25 @@ static int start_history(training *run)
     const int status = output_open(&run->history, run->arguments.history);
     if (status != EXIT_SUCCESS)
         return status;
-    fputs("epoch,step,objective,seconds\n", run->history.file.stream);
+    FILE *stream = run->history.file.stream;
+    fputs("epoch,step,objective,seconds", stream);
+    if (run->data.validation)
+        fprintf(stream, ",validation_loss,%s", validation_score_key(run->arguments.options.loss));
+    fputc('\n', stream);
+    return output_flush(&run->history);
+}
+
+static int add_to_history(training *run, const mbopt_progress *progress)
+{
+    FILE *stream = run->history.file.stream;
+    if (run->history.file.direct) /* it may be the terminal */
+        progress_clear();
+    fprintf(stream, "%.10g,%" PRId64 ",%.15g,%.6f", progress->epochs, progress->steps,
+            progress->objective, progress->seconds);
+    if (run->data.validation)
+        fprintf(stream, ",%.15g,%.15g", progress->validation.loss,
+                validation_score(run->arguments.options.loss, progress->validation));
+    fputc('\n', stream);
     return output_flush(&run->history);
 }
 
@@ -58,13 +79,8 @@ static bool on_progress(const mbopt_progress *progress, void *context)
     training *run = context;
     const bool goes_on = training_progress(&run->arguments, progress);
     if (run->arguments.history && !isnan(progress->objective) &&
-        run->history_status == EXIT_SUCCESS) {
-        if (run->history.file.direct) /* it may be the terminal */
-            progress_clear();
-        fprintf(run->history.file.stream, "%.10g,%" PRId64 ",%.15g,%.6f\n", progress->epochs,
-                progress->steps, progress->objective, progress->seconds);
-        run->history_status = output_flush(&run->history);
-    }
+        run->history_status == EXIT_SUCCESS)
+        run->history_status = add_to_history(run, progress);
     return goes_on && run->history_status == EXIT_SUCCESS;
 }
 
@@ -74,8 +90,9 @@ static int fit(training *run)
     options.on_progress = on_progress;
     options.on_remark = training_remark;
     options.context = run;
+    options.validation = run->data.validation;
     options.history = run->arguments.history != NULL;
-    const mbopt_status status = mbopt_train(run->data, &options, &run->model);
+    const mbopt_status status = mbopt_train(run->data.rows, &options, &run->model);
     progress_clear();
 
     interrupt_hold();
@@ -84,14 +101,33 @@ static int fit(training *run)
     return run->history_status == EXIT_SUCCESS ? report_status(status) : run->history_status;
 }
 
+/* Takes the object that every run has, and returns it with the keys that only some have. */
+static json_t *with_extras(const training *run, json_t *object)
+{
+    const mbopt_summary *summary = mbopt_model_summary(run->model);
+    if (summary->averaged)
+        object = json_merge(object, json_pack("{sI}", "averaged", (json_int_t)summary->averaged));
+    if (!run->data.validation)
+        return object;
+    /* clang-format off */
+    object = json_merge(object, json_pack(
+        "{sb sI sf sI}",
+        "stopped_early", summary->stopped_early,
+        "kept_steps", (json_int_t)summary->kept_steps,
+        "kept_epochs", summary->kept_epochs,
+        "validation_rows", (json_int_t)mbopt_data_rows(run->data.validation)));
+    /* clang-format on */
+    return with_validation(object, run->arguments.options.loss, summary->validation);
+}
+
 static int print_json(const training *run)
 {
     const mbopt_summary *summary = mbopt_model_summary(run->model);
     /* clang-format off */
-    return json_print(json_pack(
+    return json_print(with_extras(run, json_pack(
         "{sI sI si si ss ss so ss ss so sI sI so sb so sf sf sf so}",
-        "rows", (json_int_t)mbopt_data_rows(run->data),
-        "features", (json_int_t)mbopt_data_features(run->data),
+        "rows", (json_int_t)mbopt_data_rows(run->data.rows),
+        "features", (json_int_t)mbopt_data_features(run->data.rows),
         "classes", mbopt_model_classes(run->model),
         "outputs", mbopt_model_outputs(run->model),
         "device", summary->device,
@@ -105,10 +141,10 @@ static int print_json(const training *run)
         "epochs", json_number_or_null(summary->epochs),
         "converged", summary->converged,
         "objective", json_number_or_null(summary->objective),
-        "load_seconds", run->read_seconds + summary->prepare_seconds,
+        "load_seconds", run->data.read_seconds + summary->prepare_seconds,
         "prepare_seconds", summary->prepare_seconds,
         "train_seconds", summary->train_seconds,
-        "model", json_text_or_null(run->arguments.output)));
+        "model", json_text_or_null(run->arguments.output))));
     /* clang-format on */
 }
 
@@ -119,19 +155,29 @@ static void print_summary(const training *run)
     const bool stdout_taken =
         output_is_stdout(arguments->output) || output_is_stdout(arguments->history);
     FILE *stream = stdout_taken ? stderr : stdout;
-    fprintf(stream, "data       %" PRId64 " x %" PRId64, mbopt_data_rows(run->data),
-            mbopt_data_features(run->data));
+    fprintf(stream, "data       %" PRId64 " x %" PRId64, mbopt_data_rows(run->data.rows),
+            mbopt_data_features(run->data.rows));
     if (mbopt_model_classes(run->model))
         fprintf(stream, ", %d classes", mbopt_model_classes(run->model));
-    fprintf(stream, ", loaded in %.3f s\n", run->read_seconds + summary->prepare_seconds);
+    fprintf(stream, ", loaded in %.3f s\n", run->data.read_seconds + summary->prepare_seconds);
     fprintf(stream, "device     %s, %s engine (%s)\n", summary->device, summary->engine,
             summary->detail);
     fprintf(stream, "method     %s, batch size %" PRId64 ", rate %.3g, schedule %s\n",
             summary->optimizer, summary->batch_size, summary->lr, summary->schedule);
     fprintf(stream, "steps      %" PRId64 " (epoch %.6g), in %.3f s\n", summary->steps,
             summary->epochs, summary->train_seconds);
+    if (summary->kept_steps < summary->steps)
+        fprintf(stream, "kept       step %" PRId64 " (epoch %.6g), the best in validation%s\n",
+                summary->kept_steps, summary->kept_epochs,
+                summary->stopped_early ? "; stopped early" : "");
+    if (summary->averaged)
+        fprintf(stream, "average    of %" PRId64 " iterates\n", summary->averaged);
     fprintf(stream, "objective  %.7g%s\n", summary->objective,
             summary->converged ? ", converged" : "");
+    if (run->data.validation)
+        fprintf(stream, "validation %s, on %" PRId64 " rows\n",
+                describe_validation(arguments->options.loss, summary->validation).text,
+                mbopt_data_rows(run->data.validation));
     if (arguments->output)
         fprintf(stream, "model      %s\n", arguments->output);
 }
@@ -162,7 +208,7 @@ int run_train(int argc, char **argv)
         return report_failure(EXIT_USAGE, "a model is binary, and does not belong on a terminal");
     int status = outputs_check(&run.arguments);
     if (status == EXIT_SUCCESS)
-        status = training_read(&run.arguments, &run.data, &run.read_seconds);
+        status = training_read(&run.arguments, &run.data);
     if (status == EXIT_SUCCESS && run.arguments.history)
         status = start_history(&run);
     if (status == EXIT_SUCCESS)
@@ -173,6 +219,6 @@ int run_train(int argc, char **argv)
     if (status == EXIT_SUCCESS)
         status = print_result(&run);
     mbopt_model_free(run.model);
-    mbopt_data_free(run.data);
+    training_data_free(&run.data);
     return status;
 }

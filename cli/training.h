@@ -3,8 +3,16 @@
 
 #include "arguments.h"
 
-/* Reads the data and its labels, and times that. Returns the exit status. */
-int training_read(const command_arguments *arguments, mbopt_data **data, double *seconds);
+typedef struct {
+    mbopt_data *rows;
+    mbopt_data *validation; /* NULL if none was asked for */
+    double read_seconds;
+} training_data;
+
+/* Checks the flags for validation, then reads the files. Returns the exit status. Free the data
+ * even after a failure. */
+int training_read(const command_arguments *arguments, training_data *data);
+void training_data_free(training_data *data);
 
 /* For on_progress: draws the bar, and returns false once a signal has asked for a stop. */
 bool training_progress(const command_arguments *arguments, const mbopt_progress *progress);

@@ -46,6 +46,11 @@ typedef enum mbopt_memory { MBOPT_MEMORY_HOST, MBOPT_MEMORY_DEVICE } mbopt_memor
 MBOPT_API mbopt_status mbopt_data_read(const char *path, const char *labels_path,
                                        const mbopt_model *model, mbopt_data **data);
 
+/* The same for validation rows, before there is a model: features mean what they do in `training`.
+ */
+MBOPT_API mbopt_status mbopt_data_read_like(const char *path, const char *labels_path,
+                                            const mbopt_data *training, mbopt_data **data);
+
 /* Wraps rows in host memory, where row i starts at x + i * stride. `x` is neither copied nor
  * modified, and must outlive the data. `labels` is copied; it may be NULL for prediction. */
 MBOPT_API mbopt_status mbopt_data_from_dense(const float *x, int64_t rows, int64_t features,
@@ -150,6 +155,11 @@ typedef enum mbopt_simd {
 #define MBOPT_AUTO (-1)
 #define MBOPT_FULL_BATCH INT64_MAX
 
+/* Figures on the validation rows, as in mbopt_metrics. All are NaN where none were taken. */
+typedef struct mbopt_validation {
+    double loss, accuracy, rmse;
+} mbopt_validation;
+
 typedef struct mbopt_progress {
     int64_t steps, planned_steps;
     double epochs;    /* row accesses so far, over the number of rows */
@@ -157,6 +167,8 @@ typedef struct mbopt_progress {
     double objective; /* NaN unless it was computed at this step */
     /* A sweep sets only these and `seconds`. It may add runs as it goes. Both are 0 in training. */
     int64_t finished_runs, runs;
+    mbopt_validation
+        validation; /* at the start and after every epoch, for a history or early stopping */
 } mbopt_progress;
 
 /* Start from MBOPT_OPTIONS_INIT. Each field means what the flag of the same name means. */
@@ -173,6 +185,8 @@ typedef struct mbopt_options {
     double lr, beta1, beta2, eps, weight_decay;
     mbopt_eps_place eps_place;
     bool no_debias_momentum;
+    bool average;
+    double average_from;
 
     mbopt_schedule schedule;
     int64_t warmup, decay_steps;
@@ -186,6 +200,11 @@ typedef struct mbopt_options {
     double epochs;
     int64_t steps;
     double tol;
+
+    /* Labelled rows that are only measured, and read only during the call. May be NULL. */
+    const mbopt_data *validation;
+    bool early_stopping;
+    int64_t patience;
 
     mbopt_device device;
     int device_index;
@@ -239,6 +258,13 @@ MBOPT_API const mbopt_option_info *mbopt_option_at(size_t index);
 
 /* ---- Training ---- */
 
+/* Moves a `fraction` of the rows of `data`, chosen by `seed`, into *held_out, for validation. If
+ * the loss in `options` classifies, every class gives that share, but keeps a row. No other thread
+ * may be using `data`. Rows read from a file take no more memory than before, a caller's are
+ * copied, and rows on a card are refused. On failure `data` is as it was, and *held_out is NULL. */
+MBOPT_API mbopt_status mbopt_data_hold_out(mbopt_data *data, const mbopt_options *options,
+                                           double fraction, uint64_t seed, mbopt_data **held_out);
+
 /* Fits a model to `data`, which is only read. Returns once the device has finished.
  * `options` may be NULL for the defaults. On success, release *model with mbopt_model_free(). On
  * failure *model is NULL. Several threads may train on the same data at once. */
@@ -262,11 +288,17 @@ typedef struct mbopt_summary {
     int64_t batch_size;
     int64_t steps;
     double epochs;
-    double objective;       /* on all the training rows, at the final weights */
+    double objective;       /* on all the training rows, at the model's weights */
     bool converged;         /* the estimated gap to the optimum fell below the tolerance */
     bool stopped;           /* by on_progress */
     double prepare_seconds; /* scaling, starting the device and moving the data there */
     double train_seconds;   /* from then until the last step had finished */
+
+    mbopt_validation validation; /* at the model's weights */
+    bool stopped_early;          /* the validation loss had stopped falling */
+    int64_t kept_steps; /* where the model's weights are from; early stopping may go back */
+    double kept_epochs;
+    int64_t averaged; /* how many iterates had been averaged by then */
 } mbopt_summary;
 
 /* How training went; NULL for a model that was loaded. It lives as long as the model. */

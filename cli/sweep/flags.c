@@ -116,36 +116,24 @@ static int read_lists(const command_arguments *arguments, mbopt_grid *grid)
     return status;
 }
 
-/* NaN unless all of `text` is a number from `low` to `high`. */
-static double number_between(const char *text, double low, double high)
-{
-    char *end;
-    const double value = strtod(text, &end);
-    return end > text && !*end && value >= low && value <= high ? value : NAN;
-}
-
-static int refuse(const char *flag, const char *allowed, const char *text)
-{
-    return report_failure(EXIT_USAGE, "--%s takes %s, not '%.200s'", flag, allowed, text);
-}
-
 static int read_numbers(const command_arguments *arguments, mbopt_grid *grid)
 {
     if (arguments->seeds) {
         const double seeds = number_between(arguments->seeds, 1, INT_MAX);
         if (seeds != floor(seeds))
-            return refuse("seeds", "a whole number from 1 to 2147483647", arguments->seeds);
+            return refuse_value("seeds", "a whole number from 1 to 2147483647", arguments->seeds);
         grid->seeds = (int)seeds;
     }
     if (arguments->target && strcmp(arguments->target, "auto") != 0) {
         grid->target = number_between(arguments->target, 0, DBL_MAX);
         if (isnan(grid->target))
-            return refuse("target", "an objective, which is a number from 0 up", arguments->target);
+            return refuse_value("target", "an objective, which is a number from 0 up",
+                                arguments->target);
     }
     if (arguments->memory && strcmp(arguments->memory, "auto") != 0) {
         const double megabytes = number_between(arguments->memory, DBL_MIN, 1e12);
         if (isnan(megabytes))
-            return refuse("memory", "megabytes, above 0 and at most 1e12", arguments->memory);
+            return refuse_value("memory", "megabytes, above 0 and at most 1e12", arguments->memory);
         grid->memory = (int64_t)ceil(1e6 * megabytes);
     }
     return EXIT_SUCCESS;

@@ -36,21 +36,21 @@ static int publish(const sweep_findings *findings)
                                 .text);
 }
 
-static int sweep(command_arguments *arguments, const mbopt_grid *grid, const mbopt_data *data,
-                 double read_seconds)
+static int sweep(command_arguments *arguments, const mbopt_grid *grid, const training_data *data)
 {
     mbopt_options options = arguments->options;
     options.on_progress = on_progress;
     options.on_remark = training_remark;
     options.context = arguments;
+    options.validation = data->validation;
     mbopt_sweep_result *result;
-    int status = report_status(mbopt_sweep(data, &options, grid, &result));
+    int status = report_status(mbopt_sweep(data->rows, &options, grid, &result));
     progress_clear();
     interrupt_hold();
     if (status == EXIT_SUCCESS)
-        status = publish(&(sweep_findings){arguments, result, mbopt_data_rows(data),
-                                           mbopt_data_features(data),
-                                           read_seconds + result->prepare_seconds});
+        status = publish(&(sweep_findings){arguments, result, mbopt_data_rows(data->rows),
+                                           mbopt_data_features(data->rows),
+                                           data->read_seconds + result->prepare_seconds});
     mbopt_sweep_free(result);
     return status;
 }
@@ -61,17 +61,16 @@ int run_sweep(int argc, char **argv)
     if (!arguments.output || !*arguments.output || strcmp(arguments.output, "-") == 0)
         return report_failure(EXIT_USAGE, "a sweep needs -o DIR, a folder for its files");
     mbopt_grid grid;
-    mbopt_data *data = NULL;
-    double read_seconds = 0;
+    training_data data = {0};
     int status = grid_from_flags(&arguments, &grid);
     if (status == EXIT_SUCCESS)
         status = folder_prepare(&arguments);
     if (status == EXIT_SUCCESS)
-        status = training_read(&arguments, &data, &read_seconds);
+        status = training_read(&arguments, &data);
     if (status == EXIT_SUCCESS)
-        status = sweep(&arguments, &grid, data, read_seconds);
+        status = sweep(&arguments, &grid, &data);
     folder_remove_if_empty();
-    mbopt_data_free(data);
+    training_data_free(&data);
     grid_free(&grid);
     return status;
 }

@@ -82,6 +82,9 @@ const mbopt_option mbopt_option_table[] = {
             "The decoupled decay of adamw")},
     {SWITCH("no-debias-momentum", no_debias_momentum, RULE,
             "Drop Adam's division by 1 - beta1^(k+1)")},
+    {SWITCH("average", average, RULE, "Save the mean of the iterates, and not the last")},
+    {DERIVED("average-from", average_from, RULE, REAL, "X", epoch_count, "half the planned run",
+             "Average the iterates that come after X epochs; implies --average")},
 
     {DERIVED("lr", lr, RATE, REAL, "X|auto", positive, "derived from the data",
              "The learning rate; with no optimizer named, a number means adam")},
@@ -107,6 +110,10 @@ const mbopt_option mbopt_option_table[] = {
              "Run for N steps; with --epochs, the sooner ends the run")},
     {DERIVED("tol", tol, LENGTH, REAL, "X", positive, "5e-4, or off with --epochs or --steps",
              "Stop once the estimated relative gap to the optimum is under X")},
+    {SWITCH("early-stopping", early_stopping, LENGTH,
+            "Stop once the validation loss no longer falls, and keep the weights at its lowest")},
+    {DERIVED("patience", patience, LENGTH, INT64, "N", period, "5",
+             "Stop after N epochs with no lower validation loss; implies --early-stopping")},
 
     {.info = {"device", HARDWARE, "NAME[:N]", devices, "Where to train, with N to pick a card"},
      FIELD(device, DEVICE), .placement = true},

@@ -15,7 +15,7 @@ void mbopt_options_init(mbopt_options *options, size_t size)
     mbopt_sized_init(options, size, &defaults, sizeof defaults);
 }
 
-static mbopt_status widen(const mbopt_options *given, mbopt_options *options)
+mbopt_status mbopt_options_widen(const mbopt_options *given, mbopt_options *options)
 {
     mbopt_options wide = MBOPT_OPTIONS_INIT;
     const mbopt_status status = mbopt_sized_import(given, &wide, "MBOPT_OPTIONS_INIT");
@@ -28,7 +28,7 @@ mbopt_status mbopt_options_set(mbopt_options *options, const char *name, const c
     if (!options || !name)
         return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_options_set needs options and a name");
     mbopt_options changed;
-    mbopt_status status = widen(options, &changed);
+    mbopt_status status = mbopt_options_widen(options, &changed);
     if (status != MBOPT_OK)
         return status;
     const mbopt_option *option = mbopt_option_find(name);
@@ -47,6 +47,11 @@ static mbopt_status check_clashes(const mbopt_options *options)
     if (options->l2 != MBOPT_AUTO && options->c != MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "--l2 and -C are two ways to set the same penalty; give only one");
+    if (mbopt_averages(options) && options->optimizer == MBOPT_OPTIMIZER_AUTO &&
+        options->lr == MBOPT_AUTO)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "--average is for a named rule, such as --optimizer sgd; auto finds its "
+                          "own way to the optimum");
 
     const bool has_split = options->split != MBOPT_SPLIT_AUTO;
     const char *fused_flag = has_split ? "--split" : NULL;
@@ -70,7 +75,7 @@ static mbopt_status check_clashes(const mbopt_options *options)
 
 mbopt_status mbopt_options_import(const mbopt_options *given, mbopt_options *options)
 {
-    mbopt_status status = widen(given, options);
+    mbopt_status status = mbopt_options_widen(given, options);
     for (const mbopt_option *option = mbopt_option_table; option->info.name; option++)
         if (status == MBOPT_OK)
             status = mbopt_option_check_range(option, options);

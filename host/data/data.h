@@ -1,4 +1,4 @@
-/* A data set: rows and their labels. It never changes once it is made. */
+/* A data set: rows and their labels. Only mbopt_data_hold_out() ever changes one. */
 #pragma once
 
 #include "data/rows.h"

@@ -56,6 +56,29 @@ void mbopt_labels_free(mbopt_labels *labels)
     free(labels);
 }
 
+static bool copy_label(const mbopt_label *from, mbopt_label *to)
+{
+    *to = *from;
+    to->spelling = from->spelling ? strdup(from->spelling) : NULL;
+    return to->spelling || !from->spelling;
+}
+
+mbopt_status mbopt_labels_create_like(const mbopt_labels *other, int64_t rows,
+                                      mbopt_labels **labels)
+{
+    const mbopt_status status = mbopt_labels_create(other->source, other->unit, labels);
+    if (status != MBOPT_OK)
+        return status;
+    mbopt_labels *made = *labels;
+    memcpy(made->slots, other->slots, SLOT_COUNT * sizeof *made->slots);
+    made->rows = malloc(rows * sizeof *made->rows);
+    made->capacity = rows;
+    bool whole = made->rows && copy_label(&other->first_unfit, &made->first_unfit);
+    for (int id = 0; whole && id < other->distinct_count; id++)
+        whole = copy_label(&other->distinct[id], &made->distinct[made->distinct_count++]);
+    return whole ? MBOPT_OK : no_memory(other->source);
+}
+
 static label_key key_of_number(double number)
 {
     label_key key = {.number = number + 0.0}; /* turns -0 into 0 */

@@ -44,6 +44,10 @@ struct mbopt_labels {
 mbopt_status mbopt_labels_create(const char *source, const char *unit, mbopt_labels **labels);
 void mbopt_labels_free(mbopt_labels *labels);
 
+/* With the dictionary of `other`, and room for `rows`. Free them even after a failure. */
+mbopt_status mbopt_labels_create_like(const mbopt_labels *other, int64_t rows,
+                                      mbopt_labels **labels);
+
 /* Each appends one row's label. NaN and infinity are errors. */
 mbopt_status mbopt_labels_add_number(mbopt_labels *labels, double number, int64_t place);
 mbopt_status mbopt_labels_add_spelt(mbopt_labels *labels, const char *text, size_t length,

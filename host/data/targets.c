@@ -24,7 +24,8 @@ static mbopt_status require_labels(const mbopt_data *data)
     if (!labels)
         return mbopt_fail(
             MBOPT_ERR_DATA,
-            "%s has no labels; give them with --labels FILE for .npy and IDX data, "
+            "%s has no labels; give them with --labels or --validation-labels for .npy and IDX "
+            "data, "
             "at the start of each LIBSVM line, or to mbopt_data_from_dense() and its like",
             data->name);
     if (labels->first_missing)

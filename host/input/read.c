@@ -6,6 +6,7 @@
 #include "input/array.h"
 #include "input/format.h"
 #include "input/libsvm.h"
+#include "model/model.h"
 
 /* A file that has been read up to its contents. */
 typedef struct {
@@ -76,4 +77,14 @@ mbopt_status mbopt_data_read(const char *path, const char *labels_path, const mb
         *data = NULL;
     }
     return status;
+}
+
+mbopt_status mbopt_data_read_like(const char *path, const char *labels_path,
+                                  const mbopt_data *training, mbopt_data **data)
+{
+    if (!training)
+        return mbopt_data_read(path, labels_path, NULL, data);
+    const mbopt_model model = {.features = training->rows.features,
+                               .index_base = training->index_base};
+    return mbopt_data_read(path, labels_path, &model, data);
 }

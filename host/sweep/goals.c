@@ -71,7 +71,7 @@ static mbopt_status train_reference(mbopt_study *study, const mbopt_problem *pro
     *summary = (mbopt_summary){0};
     status = session->backend->start(session, &alone, 1);
     if (!status)
-        status = mbopt_run_to_end(&(mbopt_run){problem, &plan, &options, session, false},
+        status = mbopt_run_to_end(&(mbopt_run){problem, &plan, &options, session, .warm = false},
                                   &(mbopt_state){.weights = weights}, summary);
     if (status == MBOPT_ERR_DIVERGED || !(summary->objective < study->start)) {
         memset(weights, 0, mbopt_weight_count(problem) * sizeof *weights);

@@ -85,11 +85,21 @@ static mbopt_status check_list(const mbopt_options *options, value_list list)
     return MBOPT_OK;
 }
 
-static mbopt_status check_values(const mbopt_options *options, const mbopt_grid *grid)
+static mbopt_status check_options(const mbopt_options *options)
 {
     if (options->initial_weights || options->initial_intercept)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "a sweep starts from zero, and takes no initial weights");
+    if (mbopt_averages(options) || mbopt_stops_early(options))
+        return mbopt_fail(
+            MBOPT_ERR_USAGE,
+            "%s is for train: a sweep follows the objective of each run's last iterate",
+            mbopt_averages(options) ? "--average" : "early stopping");
+    return mbopt_options_check(options);
+}
+
+static mbopt_status check_values(const mbopt_options *options, const mbopt_grid *grid)
+{
     if (grid->seeds < 1)
         return mbopt_fail(MBOPT_ERR_USAGE, "--seeds takes a whole number from 1 up, not %d",
                           grid->seeds);
@@ -127,7 +137,9 @@ mbopt_status mbopt_grid_import(const mbopt_options *given_options, const mbopt_g
     *grid = MBOPT_GRID_INIT;
     mbopt_status status = mbopt_sized_import(given_grid, grid, "MBOPT_GRID_INIT");
     if (!status)
-        status = mbopt_options_import(given_options, options);
+        status = mbopt_options_widen(given_options, options);
+    if (!status)
+        status = check_options(options);
     if (status)
         return status;
     options->optimizer = mbopt_plan_rule(options->optimizer);

@@ -27,6 +27,7 @@ bool mbopt_study_goes_on(mbopt_study *study)
     bool *stopped = &study->findings->shown.stopped;
     const mbopt_progress progress = {.seconds = mbopt_now() - study->began,
                                      .objective = NAN,
+                                     .validation = MBOPT_NOT_VALIDATED,
                                      .finished_runs = study->finished_runs,
                                      .runs = study->runs};
     if (!*stopped && options->on_progress && !options->on_progress(&progress, options->context)) {

@@ -149,6 +149,18 @@ static mbopt_status plan_length(const mbopt_sampler *sampler, const mbopt_option
     return status;
 }
 
+static int64_t count_averaged_steps(const mbopt_sampler *sampler, const mbopt_options *options,
+                                    int64_t planned)
+{
+    if (options->average_from == MBOPT_AUTO)
+        return options->average ? planned - planned / 2 : 0;
+    const double steps = (double)planned - steps_for_epochs(sampler, options->average_from);
+    if (steps <= 0.0)
+        mbopt_remark(options, "nothing is averaged: the run ends by --average-from %g",
+                     options->average_from);
+    return (int64_t)fmax(steps, 0.0);
+}
+
 static int64_t default_period(const mbopt_sampler *sampler, mbopt_schedule schedule,
                               int64_t planned)
 {
@@ -197,6 +209,7 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     mbopt_status status = plan_length(&method->sampler, options, in_rounds, &planned);
     if (status)
         return status;
+    plan->averaged_steps = count_averaged_steps(&method->sampler, options, planned);
     if (options->schedule == MBOPT_SCHEDULE_AUTO)
         options->schedule = in_rounds      ? MBOPT_SCHEDULE_RESTARTS
                             : derives_rate ? MBOPT_SCHEDULE_LINEAR

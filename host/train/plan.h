@@ -13,7 +13,8 @@ typedef struct {
     /* An objective that has levelled off means little, unless every check ends a whole round at a
      * rate known to suit the data: the rate may just have died away. */
     bool trusts_trend;
-    double rate_seconds; /* spent on deriving the rate */
+    int64_t averaged_steps; /* the last of the planned steps, whose iterates are averaged */
+    double rate_seconds;    /* spent on deriving the rate */
 } mbopt_plan;
 
 MBOPT_INLINE mbopt_cohort mbopt_single_run(const mbopt_plan *plan)

@@ -97,6 +97,8 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
     prepared->problem = mbopt_model_problem(model, options, data->rows, prepared->targets);
     status = mbopt_targets_fill(data, &model->classes, prepared->targets);
     if (!status)
+        status = mbopt_validator_open(model, options, &prepared->validator);
+    if (!status)
         status = mbopt_scaling_find(data, options, model->shift, model->scale);
     if (earlier) { /* the pass was still needed, to find values that are not finite */
         memcpy(model->shift, earlier->shift, model->features * sizeof *model->shift);
@@ -108,5 +110,6 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
 void mbopt_prepared_free(mbopt_prepared *prepared)
 {
     mbopt_pages_free(prepared->targets, prepared->problem.rows.count * sizeof(float));
+    free(prepared->validator.targets);
     mbopt_model_free(prepared->model);
 }

@@ -3,11 +3,13 @@
 
 #include "model/model.h"
 #include "train/backend.h"
+#include "train/validation.h"
 
 typedef struct {
     mbopt_problem problem;
     mbopt_model *model; /* with its classes and scaling, and zero weights */
     float *targets;
+    mbopt_validator validator;
 } mbopt_prepared;
 
 /* Rows on a card make that the card in `options`. The classes and scaling are those of `earlier`,

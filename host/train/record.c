@@ -1,21 +1,34 @@
 #include "train/record.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/options.h"
 #include "train/objective.h"
+
+enum { DEFAULT_PATIENCE = 5 };
 
 mbopt_record mbopt_record_start(const mbopt_run *run, mbopt_summary *summary)
 {
-    return (mbopt_record){run, summary, mbopt_now() - run->plan->rate_seconds, NAN};
+    return (mbopt_record){run, summary, .began = mbopt_now() - run->plan->rate_seconds};
+}
+
+static bool goes_by_epochs(const mbopt_options *options)
+{
+    return options->history || mbopt_stops_early(options);
 }
 
 int64_t mbopt_record_next(const mbopt_record *record, int64_t steps)
 {
     const mbopt_run *run = record->run;
-    return run->options->history ? mbopt_next_epoch_end(&run->plan->method.sampler, steps)
-                                 : INT64_MAX;
+    if (run->tracer)
+        return run->tracer->next_point(steps);
+    return goes_by_epochs(run->options) ? mbopt_next_epoch_end(&run->plan->method.sampler, steps)
+                                        : INT64_MAX;
 }
 
 static mbopt_status need_objective(const mbopt_record *record, const float *weights)
@@ -23,14 +36,63 @@ static mbopt_status need_objective(const mbopt_record *record, const float *weig
     mbopt_summary *summary = record->summary;
     if (!isnan(summary->objective))
         return MBOPT_OK;
+    const double began = mbopt_now();
     const mbopt_status status = mbopt_run_objective(record->run, weights, &summary->objective);
+    if (record->run->tracer)
+        record->run->tracer->seconds += mbopt_now() - began;
     if (status || isfinite(summary->objective) || summary->stopped)
         return status;
     return mbopt_run_diverged(record->run, summary->steps, "the loss overflowed");
 }
 
-/* A history has the points of record, and no objective that a loop took between them. */
-static void report(const mbopt_record *record, const mbopt_point *point)
+/* Fails if the objective, which must be known, is too high for a run to end at. */
+static mbopt_status check_rise(const mbopt_record *record)
+{
+    const mbopt_run *run = record->run;
+    const double start = record->start, objective = record->summary->objective;
+    const double at_zero = run->warm ? mbopt_objective_at_zero(run->problem) : start;
+    if (!mbopt_ends_diverged(objective, fmax(start, at_zero)))
+        return MBOPT_OK;
+    char sign[80];
+    snprintf(sign, sizeof sign, "the objective rose from %g to %g", start, objective);
+    return mbopt_run_diverged(run, record->summary->steps, sign);
+}
+
+static mbopt_status keep_if_best(mbopt_record *record, const float *weights)
+{
+    const int64_t size = mbopt_weight_count(record->run->problem);
+    if (record->best_weights &&
+        !(record->summary->validation.loss < record->best.validation.loss)) {
+        record->checks_since_best++;
+        return MBOPT_OK;
+    }
+    if (!record->best_weights)
+        record->best_weights = calloc(size, sizeof *weights);
+    if (!record->best_weights)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to keep the best %" PRId64 " weights", size);
+    memcpy(record->best_weights, weights, size * sizeof *weights);
+    record->best = *record->summary;
+    record->checks_since_best = 0;
+    return MBOPT_OK;
+}
+
+static mbopt_status need_validation(mbopt_record *record, const float *weights)
+{
+    const mbopt_run *run = record->run;
+    mbopt_validation *figures = &record->summary->validation;
+    if (!run->options->validation || !isnan(figures->loss))
+        return MBOPT_OK;
+    const mbopt_status status = mbopt_validate(run->validator, run->options, weights, figures);
+    if (status != MBOPT_ERR_DATA)
+        return status || !mbopt_stops_early(run->options) ? status : keep_if_best(record, weights);
+    /* A score that overflows may be the fault of the weights, and not of its row. */
+    mbopt_status cause = need_objective(record, weights);
+    if (!cause)
+        cause = check_rise(record);
+    return cause ? cause : status;
+}
+
+static void report(const mbopt_record *record, bool shows_objective)
 {
     const mbopt_options *options = record->run->options;
     mbopt_summary *summary = record->summary;
@@ -39,58 +101,105 @@ static void report(const mbopt_record *record, const mbopt_point *point)
         .planned_steps = record->run->plan->method.timetable.planned_steps,
         .epochs = summary->epochs,
         .seconds = summary->train_seconds,
-        .objective = point->weights || !options->history ? summary->objective : NAN,
+        .objective = shows_objective ? summary->objective : NAN,
+        .validation = summary->validation,
     };
     summary->stopped = options->on_progress && !options->on_progress(&progress, options->context);
 }
 
 mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point)
 {
+    const mbopt_options *options = record->run->options;
     mbopt_summary *summary = record->summary;
-    summary->steps = point->steps;
-    summary->epochs = point->epochs;
+    summary->steps = summary->kept_steps = point->steps;
+    summary->epochs = summary->kept_epochs = point->epochs;
     summary->objective = point->objective;
+    summary->validation = MBOPT_NOT_VALIDATED;
     if (point->steps == 0)
         record->start = point->objective;
     else
         summary->train_seconds = mbopt_now() - record->began;
-    const mbopt_status status = point->weights && record->run->options->history
-                                    ? need_objective(record, point->weights)
-                                    : MBOPT_OK;
-    if (!status)
-        report(record, point);
-    return status;
+
+    const bool draws_curve = options->history || record->run->tracer;
+    mbopt_status status = MBOPT_OK;
+    if (point->weights && draws_curve)
+        status = need_objective(record, point->weights);
+    if (point->weights && goes_by_epochs(options) && !status)
+        status = need_validation(record, point->weights);
+    if (status)
+        return status;
+    summary->stopped_early =
+        record->checks_since_best >=
+        (options->patience == MBOPT_AUTO ? DEFAULT_PATIENCE : options->patience);
+    /* A curve has the points of record, and no objective that a loop took between them. */
+    report(record, point->weights || !draws_curve);
+    return MBOPT_OK;
 }
 
 bool mbopt_record_goes_on(const mbopt_record *record)
 {
-    return !record->summary->converged && !record->summary->stopped;
+    const mbopt_summary *summary = record->summary;
+    return !summary->converged && !summary->stopped && !summary->stopped_early;
 }
 
-static mbopt_status judge(const mbopt_record *record)
+static void go_back_to_best(const mbopt_record *record, float *weights)
+{
+    mbopt_summary *summary = record->summary;
+    const mbopt_summary *best = &record->best;
+    memcpy(weights, record->best_weights,
+           mbopt_weight_count(record->run->problem) * sizeof *weights);
+    summary->kept_steps = best->steps;
+    summary->kept_epochs = best->epochs;
+    summary->averaged = best->averaged;
+    summary->objective = best->objective;
+    summary->validation = best->validation;
+    summary->converged = false; /* whatever later weights did */
+}
+
+static void remark_on_end(const mbopt_record *record)
 {
     const mbopt_run *run = record->run;
     const mbopt_summary *summary = record->summary;
-    const double start = record->start;
-    const double at_zero = run->warm ? mbopt_objective_at_zero(run->problem) : start;
-    if (mbopt_ends_diverged(summary->objective, fmax(start, at_zero))) {
-        char sign[80];
-        snprintf(sign, sizeof sign, "the objective rose from %g to %g", start, summary->objective);
-        return mbopt_run_diverged(run, summary->steps, sign);
-    }
-    if (summary->objective > start * (1.0 + 1e-5))
+    if (summary->objective > record->start * (1.0 + 1e-5))
         mbopt_remark(run->options,
                      "the objective ended at %g, above its start of %g; try a smaller --lr",
-                     summary->objective, start);
-    if (run->plan->stops_at_tol && !summary->converged)
+                     summary->objective, record->start);
+    if (record->checks_since_best > 0)
+        mbopt_remark(run->options,
+                     "%s after %.4g epochs, and kept the weights of epoch %.4g, where the "
+                     "validation loss was lowest%s",
+                     summary->stopped_early ? "stopped early" : "ended", summary->epochs,
+                     summary->kept_epochs,
+                     summary->kept_steps
+                         ? ""
+                         : "; no training helped, so try a smaller --lr or a larger --l2");
+    else if (run->plan->stops_at_tol && !summary->converged)
         mbopt_remark(run->options, "stopped after %.4g epochs, and may be short of --tol %g",
                      summary->epochs, run->options->tol);
-    return MBOPT_OK;
+}
+
+/* A run that has diverged is a failure, even if it has some earlier weights to keep. */
+static mbopt_status conclude(mbopt_record *record, float *weights)
+{
+    const bool judged = !record->summary->stopped;
+    mbopt_status status = need_objective(record, weights);
+    if (!status && judged)
+        status = check_rise(record);
+    if (!status)
+        status = need_validation(record, weights);
+    if (!status && record->checks_since_best > 0) {
+        go_back_to_best(record, weights);
+        status = need_objective(record, weights);
+    }
+    if (!status && judged)
+        remark_on_end(record);
+    return status;
 }
 
 mbopt_status mbopt_record_end(mbopt_record *record, mbopt_status status, float *weights)
 {
     if (!status)
-        status = need_objective(record, weights);
-    return status || record->summary->stopped ? status : judge(record);
+        status = conclude(record, weights);
+    free(record->best_weights);
+    return status;
 }

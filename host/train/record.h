@@ -18,6 +18,11 @@ typedef struct {
     mbopt_summary *summary; /* as of the latest point */
     double began;
     double start; /* the objective at the first point, which must come with one */
+
+    /* For early stopping: where the validation loss was lowest. */
+    float *best_weights;
+    mbopt_summary best;
+    int64_t checks_since_best;
 } mbopt_record;
 
 /* Starts the clock of train_seconds. Every record must be ended. */

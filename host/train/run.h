@@ -2,6 +2,13 @@
 #pragma once
 
 #include "train/plan.h"
+#include "train/validation.h"
+
+/* Has on_progress get the objective at step counts of its own choosing, in place of a history. */
+typedef struct {
+    int64_t (*next_point)(int64_t steps);
+    double seconds; /* grows by what those objectives cost */
+} mbopt_tracer;
 
 typedef struct {
     const mbopt_problem *problem;
@@ -9,6 +16,8 @@ typedef struct {
     const mbopt_options *options; /* as resolved by the plan */
     mbopt_session *session;       /* with the plan started as its only run */
     bool warm;                    /* it starts from the state that it is given, and not from zero */
+    const mbopt_validator *validator; /* needed if the options have validation rows */
+    mbopt_tracer *tracer;             /* may be NULL */
 } mbopt_run;
 
 /* One pass over the rows. */

@@ -56,7 +56,7 @@ static mbopt_status fit(const mbopt_model *earlier, const mbopt_data *data,
     const bool derives_rate = options->lr == MBOPT_AUTO;
     mbopt_remark_on_unused(options, &options->optimizer, 1);
     mbopt_plan plan;
-    mbopt_run run = {.problem = problem, .plan = &plan, .options = options, .warm = warm};
+    mbopt_run run = {problem, &plan, options, .warm = warm, .validator = &prepared->validator};
     mbopt_status status = warm ? mbopt_warm_start(earlier, options, model) : MBOPT_OK;
     if (!status)
         status = mbopt_plan_make(problem, options, &plan);

@@ -72,6 +72,27 @@ static mbopt_status train_with(const char *flags, uint32_t *digest)
     return train(THREE_CLASSES, NULL, flags, digest);
 }
 
+static mbopt_status validate(const char *flags, uint32_t *digest)
+{
+    mbopt_options options;
+    mbopt_data *data = NULL, *held_out = NULL;
+    mbopt_model *model = NULL;
+    mbopt_status status = parse_flags(flags, &options);
+    if (!status)
+        status = mbopt_data_read(THREE_CLASSES, NULL, NULL, &data);
+    if (!status)
+        status = mbopt_data_hold_out(data, &options, 0.3, 0, &held_out);
+    options.validation = held_out;
+    if (!status)
+        status = mbopt_train(data, &options, &model);
+    if (!status)
+        fold_model(digest, model);
+    mbopt_model_free(model);
+    mbopt_data_free(held_out);
+    mbopt_data_free(data);
+    return status;
+}
+
 static mbopt_status sweep(const char *flags, uint32_t *digest)
 {
     mbopt_options options;
@@ -212,6 +233,7 @@ const tour tours[] = {
     {"read", read_array, INPUT("tiny-images-idx3-ubyte")},
     {"train", train_with, "threads=1"},
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},
+    {"train", validate, "lr=0.5 epochs=4 average patience=1 threads=1"},
     {"sweep", sweep, "epochs=2 threads=1"},
     {"model", keep_and_use_a_model, "steps=5"},
     {"online", learn_online, "steps=2"},
