@@ -111,6 +111,21 @@ static error_t parse_training_option(int key, const char *value, struct argp_sta
     return 0;
 }
 
+const char *storage_name(mbopt_storage storage)
+{
+    static const char *const names[] = {"auto", "dense", "sparse"};
+    return names[storage];
+}
+
+static mbopt_storage parse_storage(const char *word, struct argp_state *state)
+{
+    for (mbopt_storage storage = MBOPT_STORAGE_AUTO; storage <= MBOPT_STORAGE_SPARSE; storage++)
+        if (strcmp(word, storage_name(storage)) == 0)
+            return storage;
+    argp_error(state, "--storage takes auto, dense or sparse, not '%.200s'", word);
+    return MBOPT_STORAGE_AUTO;
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type */
 static error_t parse_argument(int key, char *value, struct argp_state *state)
 {
@@ -129,6 +144,9 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
         break;
     case KEY_LABELS:
         arguments->labels = value;
+        break;
+    case KEY_STORAGE:
+        arguments->storage = parse_storage(value, state);
         break;
     case KEY_VALIDATION:
         arguments->validation = value;
@@ -197,6 +215,16 @@ command_arguments arguments_parse(const command_syntax *syntax, int argc, char *
     free(flags);
     report_set_quiet(parse.arguments.quiet);
     return parse.arguments;
+}
+
+mbopt_read_options arguments_reading(const command_arguments *arguments, const mbopt_model *model)
+{
+    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    options.labels_path = arguments->labels;
+    options.model = model;
+    options.storage = arguments->storage;
+    options.threads = arguments->options.threads;
+    return options;
 }
 
 const char *arguments_typed(const command_arguments *arguments, const char *name)

@@ -7,6 +7,7 @@
 
 enum {
     KEY_LABELS = 256,
+    KEY_STORAGE,
     KEY_HISTORY,
     KEY_PROBABILITIES,
     KEY_JSON,
@@ -24,7 +25,9 @@ enum { MAX_TRAINING_OPTIONS = 128 };
 
 /* clang-format off */
 #define SHORT_HELP_FLAG {.key = 'h', .flags = OPTION_HIDDEN}
-#define LABELS_FLAG {"labels", KEY_LABELS, "FILE", 0, "The labels of .npy or IDX data", 0}
+#define READING_FLAGS \
+    {"labels", KEY_LABELS, "FILE", 0, "The labels of .npy or IDX data", 0}, \
+    {"storage", KEY_STORAGE, "NAME", 0, "How rows are kept: auto (default), dense, sparse", 0}
 #define JSON_FLAG {"json", KEY_JSON, NULL, 0, "Print one JSON object on standard output", 0}
 #define QUIET_FLAG {"quiet", 'q', NULL, 0, "Print only results and errors", 0}
 #define VALIDATION_FLAGS \
@@ -54,6 +57,7 @@ typedef struct {
     const char *model, *data, *labels;          /* inputs */
     const char *validation, *validation_labels; /* inputs too */
     const char *validation_fraction, *validation_seed;
+    mbopt_storage storage;
     const char *output, *history;
     const char *seeds, *target, *memory;
     bool probabilities, exact_curves, json, quiet;
@@ -63,6 +67,12 @@ typedef struct {
 
 /* Exits after --help or --version, and on bad usage. */
 command_arguments arguments_parse(const command_syntax *syntax, int argc, char **argv);
+
+/* How the flags say to read the data. `model` is NULL for training. */
+mbopt_read_options arguments_reading(const command_arguments *arguments, const mbopt_model *model);
+
+/* The word that --storage takes. */
+const char *storage_name(mbopt_storage storage);
 
 /* A training option's value as it was typed: "" for a switch, and NULL if it was not given. */
 const char *arguments_typed(const command_arguments *arguments, const char *name);

@@ -9,7 +9,7 @@
 #include "json.h"
 #include "report.h"
 
-static const struct argp_option flags[] = {LABELS_FLAG, JSON_FLAG, QUIET_FLAG, {0}};
+static const struct argp_option flags[] = {READING_FLAGS, JSON_FLAG, QUIET_FLAG, {0}};
 
 static const command_syntax syntax = {
     .flags = flags,
@@ -93,8 +93,9 @@ int run_eval(int argc, char **argv)
     evaluation found = {.metrics = {.size = sizeof found.metrics}};
     mbopt_data *data = NULL;
     mbopt_status status = mbopt_model_load(arguments.model, &found.model);
+    const mbopt_read_options reading = arguments_reading(&arguments, found.model);
     if (status == MBOPT_OK)
-        status = mbopt_data_read(arguments.data, arguments.labels, found.model, &data);
+        status = mbopt_data_read_with(arguments.data, &reading, &data);
     if (status == MBOPT_OK)
         status = mbopt_evaluate(found.model, data, &found.metrics);
     if (status == MBOPT_OK && mbopt_model_classes(found.model))

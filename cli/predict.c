@@ -13,7 +13,7 @@ static const struct argp_option flags[] = {
     {"output", 'o', "FILE", 0, "Write here instead of to standard output", 0},
     {"probabilities", KEY_PROBABILITIES, NULL, 0,
      "Write each class's probability, in sorted class order (logistic models)", 0},
-    LABELS_FLAG,
+    READING_FLAGS,
     QUIET_FLAG,
     {0},
 };
@@ -115,9 +115,9 @@ int run_predict(int argc, char **argv)
     int status = outputs_check(arguments);
     if (status == EXIT_SUCCESS)
         status = report_status(mbopt_model_load(arguments->model, &job.model));
+    const mbopt_read_options reading = arguments_reading(arguments, job.model);
     if (status == EXIT_SUCCESS)
-        status = report_status(
-            mbopt_data_read(arguments->data, arguments->labels, job.model, &job.data));
+        status = report_status(mbopt_data_read_with(arguments->data, &reading, &job.data));
     if (status == EXIT_SUCCESS && arguments->output)
         status = output_open(&output, arguments->output);
     if (status == EXIT_SUCCESS)

@@ -18,7 +18,7 @@ static const struct argp_option flags[] = {
     {"output", 'o', "MODEL", 0, "Save the model as this safetensors file", 0},
     {"history", KEY_HISTORY, "FILE", 0, "Write the objective and any validation by epoch, as CSV",
      0},
-    LABELS_FLAG,
+    READING_FLAGS,
     VALIDATION_FLAGS,
     JSON_FLAG,
     QUIET_FLAG,
@@ -125,9 +125,10 @@ static int print_json(const training *run)
     const mbopt_summary *summary = mbopt_model_summary(run->model);
     /* clang-format off */
     return json_print(with_extras(run, json_pack(
-        "{sI sI si si ss ss so ss ss so sI sI so sb so sf sf sf so}",
+        "{sI sI ss si si ss ss so ss ss so sI sI so sb so sf sf sf so}",
         "rows", (json_int_t)mbopt_data_rows(run->data.rows),
         "features", (json_int_t)mbopt_data_features(run->data.rows),
+        "storage", storage_name(mbopt_data_storage(run->data.rows)),
         "classes", mbopt_model_classes(run->model),
         "outputs", mbopt_model_outputs(run->model),
         "device", summary->device,
@@ -155,8 +156,8 @@ static void print_summary(const training *run)
     const bool stdout_taken =
         output_is_stdout(arguments->output) || output_is_stdout(arguments->history);
     FILE *stream = stdout_taken ? stderr : stdout;
-    fprintf(stream, "data       %" PRId64 " x %" PRId64, mbopt_data_rows(run->data.rows),
-            mbopt_data_features(run->data.rows));
+    fprintf(stream, "data       %" PRId64 " x %" PRId64 ", %s", mbopt_data_rows(run->data.rows),
+            mbopt_data_features(run->data.rows), storage_name(mbopt_data_storage(run->data.rows)));
     if (mbopt_model_classes(run->model))
         fprintf(stream, ", %d classes", mbopt_model_classes(run->model));
     fprintf(stream, ", loaded in %.3f s\n", run->data.read_seconds + summary->prepare_seconds);

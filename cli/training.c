@@ -37,11 +37,13 @@ static const char *find_clash(const command_arguments *arguments)
 static mbopt_status read_files(const command_arguments *arguments, double fraction, uint64_t seed,
                                training_data *data)
 {
-    const mbopt_status status =
-        mbopt_data_read(arguments->data, arguments->labels, NULL, &data->rows);
-    if (status == MBOPT_OK && arguments->validation)
-        return mbopt_data_read_like(arguments->validation, arguments->validation_labels, data->rows,
-                                    &data->validation);
+    mbopt_read_options reading = arguments_reading(arguments, NULL);
+    const mbopt_status status = mbopt_data_read_with(arguments->data, &reading, &data->rows);
+    if (status == MBOPT_OK && arguments->validation) {
+        reading.labels_path = arguments->validation_labels;
+        reading.like = data->rows;
+        return mbopt_data_read_with(arguments->validation, &reading, &data->validation);
+    }
     if (status == MBOPT_OK && arguments->validation_fraction)
         return mbopt_data_hold_out(data->rows, &arguments->options, fraction, seed,
                                    &data->validation);

@@ -46,10 +46,36 @@ typedef enum mbopt_memory { MBOPT_MEMORY_HOST, MBOPT_MEMORY_DEVICE } mbopt_memor
 MBOPT_API mbopt_status mbopt_data_read(const char *path, const char *labels_path,
                                        const mbopt_model *model, mbopt_data **data);
 
-/* The same for validation rows, before there is a model: features mean what they do in `training`.
- */
-MBOPT_API mbopt_status mbopt_data_read_like(const char *path, const char *labels_path,
-                                            const mbopt_data *training, mbopt_data **data);
+/* How rows are kept: every value, or only the non-zeros, as CSR. Both define the same objective. */
+typedef enum mbopt_storage {
+    MBOPT_STORAGE_AUTO,
+    MBOPT_STORAGE_DENSE,
+    MBOPT_STORAGE_SPARSE
+} mbopt_storage;
+
+/* Start from MBOPT_READ_OPTIONS_INIT. */
+typedef struct mbopt_read_options {
+    size_t size;
+    const char *labels_path; /* this and the model: as in mbopt_data_read() */
+    const mbopt_model *model;
+    const mbopt_data *like; /* for validation rows, in place of a model: the training rows */
+    mbopt_storage storage;
+    int threads; /* the most that parse text, or MBOPT_AUTO; the result is the same for any */
+} mbopt_read_options;
+
+MBOPT_API void mbopt_read_options_init(mbopt_read_options *options, size_t size);
+
+static inline mbopt_read_options mbopt_default_read_options(void)
+{
+    mbopt_read_options options;
+    mbopt_read_options_init(&options, sizeof options);
+    return options;
+}
+#define MBOPT_READ_OPTIONS_INIT mbopt_default_read_options()
+
+/* mbopt_data_read() with more choices. `options` may be NULL for the defaults. */
+MBOPT_API mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *options,
+                                            mbopt_data **data);
 
 /* Wraps rows in host memory, where row i starts at x + i * stride. `x` is neither copied nor
  * modified, and must outlive the data. `labels` is copied; it may be NULL for prediction. */
@@ -64,8 +90,10 @@ MBOPT_API mbopt_status mbopt_data_from_device(const float *x, int64_t rows, int6
                                               int64_t stride, const float *labels,
                                               mbopt_data **data);
 
-/* Copies rows in CSR form: row i has the entries from starts[i] to starts[i + 1] - 1. Columns count
- * from 0, in any order, and repeats add up. The copy is dense, and in host memory. */
+/* Takes rows in CSR form, and keeps them sparse: row i has the entries from starts[i] to
+ * starts[i + 1] - 1. Columns count from 0, in any order, and repeats add up. Arrays in host memory
+ * must outlive the data, unchanged: they are used where they lie if each row's columns rise and no
+ * value is 0. Others, and those in device memory, get a copy on the host. `labels` is copied. */
 MBOPT_API mbopt_status mbopt_data_from_csr(const int64_t *starts, const int32_t *columns,
                                            const float *values, int64_t rows, int64_t features,
                                            const float *labels, mbopt_memory memory,
@@ -73,6 +101,7 @@ MBOPT_API mbopt_status mbopt_data_from_csr(const int64_t *starts, const int32_t 
 
 MBOPT_API int64_t mbopt_data_rows(const mbopt_data *data);
 MBOPT_API int64_t mbopt_data_features(const mbopt_data *data);
+MBOPT_API mbopt_storage mbopt_data_storage(const mbopt_data *data); /* dense or sparse */
 MBOPT_API void mbopt_data_free(mbopt_data *data);
 
 /* ---- Options ---- */

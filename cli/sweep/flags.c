@@ -18,7 +18,7 @@ static const struct argp_option flags[] = {
      "Memory for the runs under way at once; a larger grid runs in waves", 0},
     {"exact-curves", KEY_EXACT_CURVES, NULL, 0,
      "Compute every point of every curve on all the rows, which is slower", 0},
-    LABELS_FLAG,
+    READING_FLAGS,
     JSON_FLAG,
     QUIET_FLAG,
     {0},

@@ -97,6 +97,8 @@ char *ready_command(const command_arguments *arguments, const mbopt_sweep_series
         fputs(" --labels", out);
         write_path(out, arguments->labels);
     }
+    if (arguments->storage != MBOPT_STORAGE_AUTO)
+        fprintf(out, " --storage %s", storage_name(arguments->storage));
     write_typed_flags(out, arguments);
     write_recommended_flags(out, arguments, series->recommended);
     fclose(out);

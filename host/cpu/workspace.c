@@ -1,8 +1,6 @@
 #include "cpu/workspace.h"
 
 #include <inttypes.h>
-#include <omp.h>
-#include <pthread.h>
 #include <sanitizer/asan_interface.h>
 
 #include <string.h>
@@ -10,29 +8,13 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/threads.h"
 
 enum { SMALL_WORKSPACE = 64 << 20 };
 
-/* OpenMP's threads do not survive a fork, and a child that asked for them would wait for ever. */
-static bool is_forked_child;
-
-static void note_fork(void)
-{
-    is_forked_child = true;
-}
-
-static void watch_for_forks(void)
-{
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
 int mbopt_cpu_thread_limit(const mbopt_options *options)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_forks);
-    if (is_forked_child)
-        return 1;
-    return options->threads == MBOPT_AUTO ? omp_get_max_threads() : options->threads;
+    return mbopt_thread_limit(options->threads);
 }
 
 double mbopt_cpu_row_seconds(const mbopt_problem *problem)

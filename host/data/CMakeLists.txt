@@ -1,2 +1,3 @@
 target_sources(mbopt_objects PRIVATE
-  arrays.c card_rows.c data.c finite.c hold_out.c labels.c move.c printable.c targets.c)
+  arrays.c block.c card_rows.c csr.c data.c entries.cpp finite.c hold_out.c labels.c move.c
+  printable.c storage.c targets.c)

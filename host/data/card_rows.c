@@ -34,22 +34,31 @@ mbopt_status mbopt_view_rows(const mbopt_rows *rows, mbopt_row_id *ids, int64_t 
     return MBOPT_OK;
 }
 
-mbopt_status mbopt_fetch_array(const void **array, size_t bytes, const char *name, void **copy)
+static mbopt_status locate(const void *array, const char *name, int *card)
+{
+    const mbopt_cuda_module *cuda;
+    const mbopt_status status = mbopt_cuda_load(&cuda);
+    return status ? status : cuda->access.locate(array, name, card);
+}
+
+mbopt_status mbopt_copy_from_card(void *to, const void *array, size_t bytes, const char *name)
+{
+    int card = -1;
+    const mbopt_status status = locate(array, name, &card);
+    return status ? status : mbopt_card()->copy(card, to, array, bytes);
+}
+
+mbopt_status mbopt_fetch_array(const void **array, size_t bytes, void **copy)
 {
     *copy = NULL;
-    if (!*array || bytes == 0)
-        return MBOPT_OK;
-    const mbopt_cuda_module *cuda;
     int card = -1;
-    mbopt_status status = mbopt_cuda_load(&cuda);
-    if (!status)
-        status = cuda->access.locate(*array, name, &card);
+    mbopt_status status = locate(*array, NULL, &card);
     if (status || card < 0)
         return status;
     *copy = malloc(bytes);
     if (!*copy)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to fetch %zu bytes from the card", bytes);
-    status = cuda->access.copy(card, *copy, *array, bytes);
+    status = mbopt_card()->copy(card, *copy, *array, bytes);
     *array = *copy;
     return status;
 }

@@ -16,6 +16,8 @@ typedef struct {
 mbopt_status mbopt_view_rows(const mbopt_rows *rows, mbopt_row_id *ids, int64_t count,
                              mbopt_row_view *view);
 
-/* Points *array at a copy in host memory, unless it is there or is NULL. Free *copy, even after a
- * failure. With a `name`, an array that is not on a card is an error. */
-mbopt_status mbopt_fetch_array(const void **array, size_t bytes, const char *name, void **copy);
+/* It is an error unless the array, called `name`, is on a card. */
+mbopt_status mbopt_copy_from_card(void *to, const void *array, size_t bytes, const char *name);
+
+/* Points *array at a copy in host memory, unless it is there. Free *copy, even after a failure. */
+mbopt_status mbopt_fetch_array(const void **array, size_t bytes, void **copy);

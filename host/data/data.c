@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/error.h"
-#include "core/memory.h"
 #include "data/labels.h"
+#include "data/storage.h"
 
 mbopt_status mbopt_data_create(const char *name, mbopt_data **data)
 {
@@ -35,8 +35,7 @@ void mbopt_data_free(mbopt_data *data)
 {
     if (!data)
         return;
-    if (data->owned_bytes)
-        mbopt_pages_free((void *)data->rows.values, data->owned_bytes);
+    mbopt_row_arrays_free(&data->owned);
     mbopt_labels_free(data->labels);
     free(data->name);
     free(data);

@@ -1,17 +1,24 @@
 /* A data set: rows and their labels. Only mbopt_data_hold_out() ever changes one. */
 #pragma once
 
+#include "data/block.h"
 #include "data/rows.h"
 #include "mbopt.h"
 
 typedef struct mbopt_labels mbopt_labels;
+
+/* The arrays behind rows that are not a caller's. Dense rows have only `values`. */
+typedef struct {
+    mbopt_block starts, columns, values;
+} mbopt_row_arrays;
 
 struct mbopt_data {
     char *name;           /* the file's path, or "the data"; for messages */
     mbopt_rows rows;      /* at least one row; a caller's own values may not be finite */
     mbopt_labels *labels; /* NULL if there are none */
     int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
-    size_t owned_bytes;   /* of rows.values, from mbopt_pages_alloc; 0 if they are the caller's */
+    int64_t widest_line;  /* where the index that sets the width first occurs; 0 if none does */
+    mbopt_row_arrays owned;
 };
 
 /* A data set with no rows or labels yet, for a reader to fill. `name` is copied. */

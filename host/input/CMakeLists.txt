@@ -1,6 +1,6 @@
 target_sources(mbopt_objects PRIVATE
-  array.c dense_builder.c format.c gzip.c idx.c libsvm.c libsvm_parser.c npy.c read.c scalar.c
-  stream.c transpose.c)
+  array.c csr_builder.c format.c gzip.c idx.c libsvm.c libsvm_parser.c npy.c pipeline.c read.c
+  scalar.c stream.c transpose.c)
 
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 add_library(mbopt-archive MODULE archive_module.c)

@@ -169,15 +169,15 @@ static mbopt_status reserve_rows(mbopt_data *data)
     mbopt_rows *rows = &data->rows;
     const int64_t row_bytes = rows->stride * (int64_t)mbopt_element_bytes(rows->element);
     const int64_t limit = mbopt_memory_limit();
-    if (rows->count <= limit / row_bytes)
-        rows->values = mbopt_pages_alloc(rows->count * row_bytes);
+    if (rows->count <= limit / row_bytes &&
+        mbopt_block_reserve(&data->owned.values, rows->count * row_bytes))
+        rows->values = data->owned.values.start;
     if (!rows->values)
         return mbopt_fail(MBOPT_ERR_MEMORY,
                           "%s: no room for the %" PRId64 " rows of %" PRId64 " features that its "
                           "header promises; they take %.0f MB, and there are %.0f MB of memory",
                           data->name, rows->count, rows->features,
                           1e-6 * (double)rows->count * (double)row_bytes, 1e-6 * (double)limit);
-    data->owned_bytes = rows->count * row_bytes;
     return MBOPT_OK;
 }
 

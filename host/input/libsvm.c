@@ -3,39 +3,142 @@
 #include <inttypes.h>
 
 #include "core/error.h"
-#include "input/dense_builder.h"
+#include "data/labels.h"
+#include "input/csr_builder.h"
 #include "input/libsvm_parser.h"
 
-typedef mbopt_status row_sink(void *context, const mbopt_sparse_row *row);
+/* What the pieces so far add up to. */
+typedef struct {
+    mbopt_stream *stream;
+    mbopt_index_range known; /* the features to keep */
+    mbopt_labels *labels;
+    mbopt_csr_builder *builder; /* NULL for a file of labels */
+    int64_t line;               /* on which the next piece starts */
+    mbopt_line_place place;
+} reader;
 
-static mbopt_status read_rows(mbopt_stream *stream, row_sink *take, void *context,
-                              mbopt_labels **labels)
+#define EVERY_INDEX ((mbopt_index_range){0, INT32_MAX})
+
+static mbopt_status reject_line(const reader *self, mbopt_status status, int64_t line,
+                                const char *problem)
 {
-    mbopt_status status = mbopt_labels_create(stream->name, "line", labels);
-    mbopt_libsvm_parser parser = {.stream = stream, .labels = *labels, .line = 1};
-    while (status == MBOPT_OK) {
-        mbopt_sparse_row row;
-        status = mbopt_libsvm_next_row(&parser, &row);
-        if (status != MBOPT_OK || !row.line)
+    return mbopt_fail(status, "%s: line %" PRId64 ": %s", self->stream->name, line, problem);
+}
+
+/* A guess, which is wrong only within a huge comment or run of blanks. The merge corrects it. */
+static void parse_piece(const void *context, const mbopt_piece *piece, void *parsed)
+{
+    const reader *self = context;
+    mbopt_libsvm_parse(piece, piece->starts_line ? MBOPT_BEFORE_ROW : MBOPT_IN_ROW, self->known,
+                       parsed);
+}
+
+static mbopt_status add_label(const reader *self, const char *text, size_t length, int64_t line)
+{
+    if (length > 0)
+        return mbopt_labels_add_spelt(self->labels, text, length, line);
+    if (!self->labels->first_missing)
+        self->labels->first_missing = line;
+    return MBOPT_OK;
+}
+
+static mbopt_status add_part(const reader *self, mbopt_sparse_row row, bool ends_row)
+{
+    mbopt_status status = mbopt_csr_builder_hold(self->builder, &row.entries, row.line);
+    if (status != MBOPT_OK || !ends_row)
+        return status;
+    row.entries = mbopt_csr_builder_held(self->builder);
+    status = mbopt_libsvm_settle(&row, self->known);
+    return status == MBOPT_OK ? mbopt_csr_builder_add(self->builder, &row)
+                              : reject_line(self, status, row.line, mbopt_last_error());
+}
+
+static mbopt_status refuse_features(const reader *self, const mbopt_sparse_row *row, bool is_whole)
+{
+    if (is_whole ? row->spelt.highest < 0 : row->entries.count == 0)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_DATA,
+                      "%s: line %" PRId64 " has features; a file of labels has one label per line",
+                      self->stream->name, row->line);
+}
+
+/* *line becomes the line of the last row that it reached. */
+static mbopt_status add_rows(const reader *self, const char *text, const mbopt_parsed_piece *parsed,
+                             int64_t *line)
+{
+    mbopt_status status = MBOPT_OK;
+    mbopt_sparse_row row = {.entries = parsed->entries};
+    for (int32_t i = 0; i < parsed->row_count && status == MBOPT_OK; i++) {
+        const mbopt_parsed_row *record = &parsed->rows[i];
+        const bool starts = i > 0 || parsed->first_place != MBOPT_IN_ROW;
+        const bool ends = i + 1 < parsed->row_count || parsed->last_place != MBOPT_IN_ROW;
+        row.entries.count = record->entry_count;
+        row.spelt = record->spelt;
+        row.line = *line = self->line + record->line;
+        if (starts)
+            status = add_label(self, text + record->label, record->label_length, row.line);
+        if (status != MBOPT_OK || (!ends && parsed->status != MBOPT_OK))
             break;
-        status = take(context, &row);
+        if (!self->builder)
+            status = refuse_features(self, &row, starts && ends);
+        else if (starts && ends)
+            status = mbopt_csr_builder_add(self->builder, &row);
+        else
+            status = add_part(self, row, ends);
+        row.entries.columns += record->entry_count;
+        row.entries.values += record->entry_count;
     }
-    mbopt_libsvm_parser_free(&parser);
     return status;
 }
 
-static mbopt_status store_row(void *builder, const mbopt_sparse_row *row)
+static mbopt_status merge_piece(void *context, const mbopt_piece *piece, void *scratch)
 {
-    return mbopt_dense_builder_add(builder, row);
+    reader *self = context;
+    mbopt_parsed_piece *parsed = scratch;
+    if (parsed->first_place != self->place)
+        mbopt_libsvm_parse(piece, self->place, self->known, parsed);
+    int64_t line;
+    mbopt_status status = add_rows(self, piece->start, parsed, &line);
+    self->line += parsed->line_ends;
+    self->place = parsed->last_place;
+    if (status == MBOPT_OK) {
+        line = self->line;
+        if (parsed->status != MBOPT_OK)
+            status = reject_line(self, parsed->status, line, mbopt_last_error());
+    }
+
+    /* A failed stream is the cause of a bad last row as well. */
+    const mbopt_stream *stream = self->stream;
+    if (!piece->is_last || stream->status == MBOPT_OK)
+        return status;
+    return stream->status == MBOPT_ERR_FILE
+               ? mbopt_stream_reject(stream, stream->failure)
+               : reject_line(self, stream->status, line, stream->failure);
 }
 
-mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_model *model, mbopt_data *data)
+static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder, int threads,
+                              mbopt_labels **labels)
 {
-    mbopt_dense_builder builder = mbopt_dense_builder_start(stream->name, model);
-    mbopt_status status = read_rows(stream, store_row, &builder, &data->labels);
+    const mbopt_status status = mbopt_labels_create(stream->name, "line", labels);
+    if (status != MBOPT_OK)
+        return status;
+    reader self = {.stream = stream,
+                   .known = builder && builder->is_fixed ? builder->width : EVERY_INDEX,
+                   .labels = *labels,
+                   .builder = builder,
+                   .line = 1,
+                   .place = MBOPT_BEFORE_ROW};
+    const mbopt_stages stages = {mbopt_libsvm_parsed_bytes, parse_piece, merge_piece, &self};
+    return mbopt_pipeline_run(stream, &stages, threads);
+}
+
+mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *options,
+                               mbopt_data *data)
+{
+    mbopt_csr_builder builder = mbopt_csr_builder_start(data, options);
+    mbopt_status status = read_rows(stream, &builder, options->threads, &data->labels);
     if (status == MBOPT_OK)
-        status = mbopt_dense_builder_finish(&builder, data);
-    mbopt_dense_builder_free(&builder);
+        status = mbopt_csr_builder_finish(&builder);
     if (status == MBOPT_OK && data->labels->count == 0) {
         mbopt_labels_free(data->labels);
         data->labels = NULL;
@@ -43,16 +146,7 @@ mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_model *model, m
     return status;
 }
 
-static mbopt_status refuse_features(void *name, const mbopt_sparse_row *row)
+mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, mbopt_labels **labels)
 {
-    if (row->count == 0)
-        return MBOPT_OK;
-    return mbopt_fail(MBOPT_ERR_DATA,
-                      "%s: line %" PRId64 " has features; a file of labels has one label per line",
-                      (const char *)name, row->line);
-}
-
-mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, mbopt_labels **labels)
-{
-    return read_rows(stream, refuse_features, stream->name, labels);
+    return read_rows(stream, NULL, threads, labels);
 }

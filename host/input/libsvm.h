@@ -4,8 +4,10 @@
 #include "data/data.h"
 #include "input/stream.h"
 
-/* Fills the rows and labels of `data`. After a failure, what it holds is still its to free. */
-mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_model *model, mbopt_data *data);
+/* Fills `data` with sparse rows and their labels. After a failure, what it holds is still its to
+ * free. */
+mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *options,
+                               mbopt_data *data);
 
 /* Reads one label per line, which is LIBSVM without features. The caller frees *labels. */
-mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, mbopt_labels **labels);
+mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, mbopt_labels **labels);

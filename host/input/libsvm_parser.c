@@ -1,22 +1,23 @@
 #include "input/libsvm_parser.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <math.h>
 
 #include "core/error.h"
 #include "core/number.h"
 #include "data/printable.h"
+#include "data/rows.h"
 #include "input/text.h"
 
-/* A token is shorter than this, so that one look at the stream has all of it at hand. */
-enum { TOKEN_BYTES = 1024, FIRST_CAPACITY = 256 };
+/* A token is shorter than this, so none is ever cut between two pieces. */
+enum { TOKEN_BYTES = 1024 };
 
-static mbopt_status reject_line(const mbopt_libsvm_parser *parser, mbopt_status status,
-                                const char *problem)
-{
-    return mbopt_fail(status, "%s: line %" PRId64 ": %s", parser->stream->name, parser->line,
-                      problem);
-}
+typedef struct {
+    const mbopt_piece *piece;
+    const char *next;
+    mbopt_index_range known;
+    mbopt_parsed_piece *parsed;
+} parser;
 
 static const char *token_end(const char *token)
 {
@@ -25,75 +26,42 @@ static const char *token_end(const char *token)
     return token;
 }
 
-/* Rejects the token at which the stream stands. */
-static mbopt_status reject_token(const mbopt_libsvm_parser *parser, const char *problem)
+static mbopt_status reject_token(const char *token, const char *problem)
 {
-    const char *token = parser->stream->next;
-    mbopt_set_error("'%s' %s", mbopt_excerpt_of(token, token_end(token) - token).text, problem);
-    return reject_line(parser, MBOPT_ERR_DATA, mbopt_last_error());
+    return mbopt_fail(MBOPT_ERR_DATA, "'%s' %s",
+                      mbopt_excerpt_of(token, token_end(token) - token).text, problem);
 }
 
-/* Moves to the next token of the line. Returns false at a comment or the line's end. */
-static inline bool find_token(mbopt_stream *stream)
+/* Moves to the next token. Returns false at a comment, or the end of the line or the piece. */
+static inline bool find_token(const char **next, const char *end)
 {
-    const char *next;
-    for (;; mbopt_stream_refill(stream)) {
-        for (next = stream->next; mbopt_is_blank(*next); next++)
-            continue;
-        stream->next = next;
-        if (stream->end - next >= TOKEN_BYTES || stream->ended)
-            return !mbopt_is_line_end(*next) && *next != '#';
-    }
+    while (mbopt_is_blank(**next))
+        ++*next;
+    return *next < end && !mbopt_is_line_end(**next) && **next != '#';
 }
 
-/* Moves past LF, CR or CRLF. A last line without one stays the current line. */
-static void skip_rest_of_line(mbopt_libsvm_parser *parser)
+static bool line_goes_on_in_next_piece(const parser *self)
 {
-    mbopt_stream *stream = parser->stream;
-    do {
-        while (!mbopt_is_line_end(*stream->next))
-            stream->next++;
-        if (mbopt_stream_peek(stream, 2) == 0)
-            return;
-    } while (!mbopt_is_line_end(*stream->next));
-    stream->next += MBOPT_STREAM_STARTS_WITH(stream, "\r\n") ? 2 : 1;
-    parser->line++;
+    return self->next == self->piece->end && !self->piece->is_last;
 }
 
-/* Skips empty lines and comments. Returns false at the end of the stream. */
-static bool find_row(mbopt_libsvm_parser *parser)
+/* Sets *end to the end of the label, or to its start if the row has none. */
+static mbopt_status find_label(const char *label, const char **end)
 {
-    mbopt_stream *stream = parser->stream;
-    while (mbopt_stream_peek(stream, TOKEN_BYTES) > 0) {
-        /* On any line, since files that each start with one get concatenated. */
-        stream->next += mbopt_byte_order_mark_bytes(stream->next);
-        if (find_token(stream))
-            return true;
-        skip_rest_of_line(parser);
-    }
-    return false;
-}
-
-static mbopt_status parse_label(mbopt_libsvm_parser *parser)
-{
-    mbopt_labels *labels = parser->labels;
-    const char *label = parser->stream->next, *end = label;
+    const char *next = *end = label;
     bool has_separator = false;
-    for (double number; !mbopt_is_space(*end); end++) {
+    for (double number; !mbopt_is_space(*next); next++) {
         /* A comment may touch a number, but "C#" is a label. */
-        if (*end == '#' && mbopt_parse_double(label, end, &number) == end)
+        if (*next == '#' && mbopt_parse_double(label, next, &number) == next)
             break;
-        if (*end == ':' && !has_separator) {
-            labels->first_missing = labels->first_missing ? labels->first_missing : parser->line;
+        if (*next == ':' && !has_separator)
             return MBOPT_OK;
-        }
-        has_separator |= *end == ',' || *end == ';';
+        has_separator |= *next == ',' || *next == ';';
     }
-    if (has_separator)
-        return reject_token(parser, "is not one label; multi-label rows, decimal commas and CSV "
-                                    "are not read");
-    parser->stream->next = end;
-    return mbopt_labels_add_spelt(labels, label, end - label, parser->line);
+    *end = next;
+    return has_separator ? reject_token(label, "is not one label; multi-label rows, decimal commas "
+                                               "and CSV are not read")
+                         : MBOPT_OK;
 }
 
 static const char *explain_bad_index(const char *token)
@@ -115,9 +83,10 @@ static const char *explain_bad_value(const char *value, const char *stop)
 }
 
 /* Consumes one index:value, or returns what is wrong with it. */
-static inline const char *parse_entry(mbopt_stream *stream, mbopt_entry *entry)
+static inline const char *parse_entry(const char **next, const char *end, int32_t *column,
+                                      float *value)
 {
-    const char *token = stream->next, *digits = token + (*token == '+'), *colon = digits;
+    const char *token = *next, *digits = token + (*token == '+'), *colon = digits;
     int64_t index = 0;
     for (; mbopt_is_digit(*colon); colon++)
         if (index <= MBOPT_MAX_FEATURES)
@@ -126,105 +95,153 @@ static inline const char *parse_entry(mbopt_stream *stream, mbopt_entry *entry)
         return explain_bad_index(token);
     if (index > MBOPT_MAX_FEATURES)
         return "has an index over the limit of 2147483647 (2^31 - 1)";
-    entry->index = (int32_t)index;
+    *column = (int32_t)index;
 
-    const char *stop = mbopt_parse_float(colon + 1, stream->end, &entry->value);
+    const char *stop = mbopt_parse_float(colon + 1, end, value);
     if (!stop || !(mbopt_is_space(*stop) || *stop == '#'))
         return explain_bad_value(colon + 1, stop);
     if (stop - token >= TOKEN_BYTES)
         return "is too long";
-    if (!isfinite(entry->value))
+    if (!isfinite(*value))
         return mbopt_is_digit(stop[-1]) || stop[-1] == '.' ? "has a value too large for float32"
                                                            : "has a value that is not finite";
-    stream->next = stop;
+    *next = stop;
     return NULL;
 }
 
-/* Ranking data groups its rows by "qid:N", which means nothing to a classifier or regressor. */
-static bool skip_query_id(mbopt_stream *stream)
+/* Ranking data groups its rows by "qid:N", which means nothing to a classifier or regressor.
+ * Returns its end, or NULL if the token is something else. */
+static const char *skip_query_id(const char *token)
 {
-    if (strncmp(stream->next, "qid:", 4) != 0)
-        return false;
-    const char *id = stream->next + 4, *end = id + strspn(id, "0123456789");
-    if (end == id || end - stream->next >= TOKEN_BYTES || !(mbopt_is_space(*end) || *end == '#'))
-        return false;
-    stream->next = end;
-    return true;
+    if (strncmp(token, "qid:", 4) != 0)
+        return NULL;
+    const char *id = token + 4, *end = id + strspn(id, "0123456789");
+    return end > id && end - token < TOKEN_BYTES && (mbopt_is_space(*end) || *end == '#') ? end
+                                                                                          : NULL;
 }
 
-static bool grow_entries(mbopt_libsvm_parser *parser)
+static mbopt_status parse_entries(parser *self, mbopt_entries *entries)
 {
-    const int64_t capacity = parser->capacity ? 2 * parser->capacity : FIRST_CAPACITY;
-    mbopt_entry *entries = realloc(parser->entries, capacity * sizeof *entries);
-    if (!entries)
-        return false;
-    parser->entries = entries;
-    parser->capacity = capacity;
-    return true;
-}
-
-static int compare_indices(const void *left, const void *right)
-{
-    const mbopt_entry *a = left, *b = right;
-    return (a->index > b->index) - (a->index < b->index);
-}
-
-static mbopt_status sort_entries(mbopt_libsvm_parser *parser, int64_t count)
-{
-    mbopt_entry *entries = parser->entries;
-    qsort(entries, count, sizeof *entries, compare_indices);
-    for (int64_t i = 1; i < count; i++)
-        if (entries[i].index == entries[i - 1].index) {
-            mbopt_set_error("index %" PRId32 " occurs twice", entries[i].index);
-            return reject_line(parser, MBOPT_ERR_DATA, mbopt_last_error());
-        }
+    const char *next = self->next, *end = self->piece->end;
+    int32_t *columns = entries->columns;
+    float *values = entries->values;
+    int64_t count = 0;
+    while (find_token(&next, end)) {
+        const char *token = next;
+        const char *problem = parse_entry(&next, end, &columns[count], &values[count]);
+        if (!problem)
+            count++;
+        else if (!(next = skip_query_id(token)))
+            return reject_token(token, problem);
+    }
+    self->next = next;
+    entries->count = count;
     return MBOPT_OK;
 }
 
-static mbopt_status parse_entries(mbopt_libsvm_parser *parser, mbopt_sparse_row *row)
+mbopt_status mbopt_libsvm_settle(mbopt_sparse_row *row, mbopt_index_range known)
 {
-    mbopt_stream *stream = parser->stream;
-    int64_t count = 0, previous_index = -1;
-    bool is_sorted = true;
-    while (find_token(stream)) {
-        if (count == parser->capacity && !grow_entries(parser))
-            return reject_line(parser, MBOPT_ERR_MEMORY, "no memory for so long a row");
-        mbopt_entry *entry = &parser->entries[count];
-        const char *problem = parse_entry(stream, entry);
-        if (problem) {
-            if (skip_query_id(stream))
-                continue;
-            return reject_token(parser, problem);
-        }
-        is_sorted &= entry->index > previous_index;
-        previous_index = entry->index;
-        count++;
+    const int32_t *indices = row->entries.columns;
+    const int64_t count = row->entries.count;
+    if (!mbopt_columns_rise(indices, count)) {
+        if (!mbopt_entries_sort(&row->entries))
+            return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for so long a row");
+        for (int64_t k = 1; k < count; k++)
+            if (indices[k] == indices[k - 1])
+                return mbopt_fail(MBOPT_ERR_DATA, "index %" PRId32 " occurs twice", indices[k]);
     }
-    *row = (mbopt_sparse_row){.entries = parser->entries, .count = count, .line = parser->line};
-    return is_sorted ? MBOPT_OK : sort_entries(parser, count);
+    row->spelt = count ? (mbopt_index_range){indices[0], indices[count - 1]} : MBOPT_NO_INDICES;
+    mbopt_entries_prune(&row->entries, known.lowest, known.highest);
+    return MBOPT_OK;
 }
 
-mbopt_status mbopt_libsvm_next_row(mbopt_libsvm_parser *parser, mbopt_sparse_row *row)
+/* Parses a row, or the rest of one, up to its comment or the end of the line or the piece. */
+static mbopt_status parse_row(parser *self)
 {
-    const mbopt_stream *stream = parser->stream;
-    *row = (mbopt_sparse_row){0};
-    if (find_row(parser)) {
-        mbopt_status status = parse_label(parser);
-        if (status == MBOPT_OK)
-            status = parse_entries(parser, row);
-        if (status == MBOPT_OK)
-            skip_rest_of_line(parser);
-        if (status == MBOPT_OK || stream->status == MBOPT_OK)
-            return status;
-    }
-    /* A failed stream is the cause of a bad last row as well. */
-    if (stream->status == MBOPT_ERR_FILE)
-        return mbopt_stream_reject(stream, stream->failure);
-    return stream->status == MBOPT_OK ? MBOPT_OK
-                                      : reject_line(parser, stream->status, stream->failure);
+    mbopt_parsed_piece *parsed = self->parsed;
+    const bool is_rest = parsed->last_place == MBOPT_IN_ROW;
+    const char *label = self->next;
+    mbopt_status status = is_rest ? MBOPT_OK : find_label(label, &self->next);
+    if (status != MBOPT_OK)
+        return status;
+    mbopt_parsed_row *record = &parsed->rows[parsed->row_count++];
+    *record = (mbopt_parsed_row){.line = parsed->line_ends,
+                                 .label = (int32_t)(label - self->piece->start),
+                                 .label_length = (int32_t)(self->next - label)};
+    parsed->last_place = MBOPT_IN_ROW;
+
+    mbopt_entries *all = &parsed->entries;
+    mbopt_sparse_row row = {.entries = {all->columns + all->count, all->values + all->count, 0}};
+    status = parse_entries(self, &row.entries);
+    const bool ends_here = !line_goes_on_in_next_piece(self);
+    if (status == MBOPT_OK && ends_here && !is_rest)
+        status = mbopt_libsvm_settle(&row, self->known);
+    if (status == MBOPT_OK && ends_here)
+        parsed->last_place = MBOPT_IN_COMMENT;
+    record->entry_count = (int32_t)row.entries.count;
+    record->spelt = row.spelt;
+    all->count += row.entries.count;
+    return status;
 }
 
-void mbopt_libsvm_parser_free(mbopt_libsvm_parser *parser)
+/* Moves past LF, CR or CRLF. Returns false if the piece ends first. */
+static bool skip_rest_of_line(parser *self)
 {
-    free(parser->entries);
+    const char *next = self->next, *end = self->piece->end;
+    while (next < end && !mbopt_is_line_end(*next))
+        next++;
+    if (next == end)
+        return false;
+    self->next = next + (next + 1 < end && next[0] == '\r' && next[1] == '\n' ? 2 : 1);
+    self->parsed->line_ends++;
+    self->parsed->last_place = MBOPT_BEFORE_ROW;
+    return true;
+}
+
+/* Moves to a line's first token. Returns false if it has none in this piece. */
+static bool find_row(parser *self)
+{
+    /* On any line, since files that each start with one get concatenated. */
+    if (self->next < self->piece->end)
+        self->next += mbopt_byte_order_mark_bytes(self->next);
+    if (self->next < self->piece->end && find_token(&self->next, self->piece->end))
+        return true;
+    if (self->next < self->piece->end)
+        self->parsed->last_place = MBOPT_IN_COMMENT;
+    return false;
+}
+
+/* The shortest row is "1\n" and the shortest pair "1:1 ". A bad pair takes a place too. */
+static size_t most_rows(size_t length)
+{
+    return length / 2 + 2;
+}
+
+static size_t most_entries(size_t length)
+{
+    return length / 4 + 2;
+}
+
+size_t mbopt_libsvm_parsed_bytes(size_t length)
+{
+    return sizeof(mbopt_parsed_piece) + most_rows(length) * sizeof(mbopt_parsed_row) +
+           most_entries(length) * (sizeof(int32_t) + sizeof(float));
+}
+
+void mbopt_libsvm_parse(const mbopt_piece *piece, mbopt_line_place place, mbopt_index_range known,
+                        mbopt_parsed_piece *parsed)
+{
+    const size_t length = piece->end - piece->start;
+    int32_t *columns = (int32_t *)(parsed->rows + most_rows(length));
+    *parsed = (mbopt_parsed_piece){
+        .first_place = place,
+        .last_place = place,
+        .entries = {columns, (float *)(columns + most_entries(length)), 0},
+    };
+    parser self = {piece, piece->start, known, parsed};
+    do {
+        place = parsed->last_place;
+        if (place == MBOPT_IN_ROW || (place == MBOPT_BEFORE_ROW && find_row(&self)))
+            parsed->status = parse_row(&self);
+    } while (parsed->status == MBOPT_OK && skip_rest_of_line(&self));
 }

@@ -2,7 +2,9 @@
 #include <inttypes.h>
 
 #include "core/error.h"
+#include "core/sized.h"
 #include "data/labels.h"
+#include "data/storage.h"
 #include "input/array.h"
 #include "input/format.h"
 #include "input/libsvm.h"
@@ -26,14 +28,21 @@ static mbopt_status open_input(const char *path, input_file *file)
                                             : mbopt_idx_read_header(file->stream, &file->header);
 }
 
-static mbopt_status read_rows(const input_file *file, const mbopt_model *model, mbopt_data *data)
+static mbopt_status read_rows(const input_file *file, const mbopt_read_options *options,
+                              mbopt_data *data)
 {
+    mbopt_read_options settled = *options;
+    const mbopt_data *like = options->like;
+    const mbopt_model shape = {.features = like ? like->rows.features : 0,
+                               .index_base = like ? like->index_base : 0};
+    if (like)
+        settled.model = &shape;
     return file->format == MBOPT_FORMAT_LIBSVM
-               ? mbopt_libsvm_read(file->stream, model, data)
-               : mbopt_array_read_rows(file->stream, &file->header, model, data);
+               ? mbopt_libsvm_read(file->stream, &settled, data)
+               : mbopt_array_read_rows(file->stream, &file->header, settled.model, data);
 }
 
-static mbopt_status read_labels(const input_file *file, mbopt_data *data)
+static mbopt_status read_labels(const input_file *file, int threads, mbopt_data *data)
 {
     if (data->labels)
         return mbopt_fail(MBOPT_ERR_USAGE,
@@ -41,7 +50,7 @@ static mbopt_status read_labels(const input_file *file, mbopt_data *data)
                           data->name);
     const mbopt_status status =
         file->format == MBOPT_FORMAT_LIBSVM
-            ? mbopt_libsvm_read_labels(file->stream, &data->labels)
+            ? mbopt_libsvm_read_labels(file->stream, threads, &data->labels)
             : mbopt_array_read_labels(file->stream, &file->header, &data->labels);
     if (status != MBOPT_OK || data->labels->count == data->rows.count)
         return status;
@@ -49,27 +58,57 @@ static mbopt_status read_labels(const input_file *file, mbopt_data *data)
                       data->name, data->rows.count, file->stream->name, data->labels->count);
 }
 
-mbopt_status mbopt_data_read(const char *path, const char *labels_path, const mbopt_model *model,
-                             mbopt_data **data)
+void mbopt_read_options_init(mbopt_read_options *options, size_t size)
+{
+    const mbopt_read_options defaults = {.threads = MBOPT_AUTO};
+    mbopt_sized_init(options, size, &defaults, sizeof defaults);
+}
+
+static mbopt_status import_options(const mbopt_read_options *given, mbopt_read_options *options)
+{
+    *options = MBOPT_READ_OPTIONS_INIT;
+    const mbopt_status status = mbopt_sized_import(given, options, "MBOPT_READ_OPTIONS_INIT");
+    if (status != MBOPT_OK)
+        return status;
+    if (options->model && options->like)
+        return mbopt_fail(MBOPT_ERR_USAGE, "model and like both fix the features; set only one");
+    if ((unsigned)options->storage > MBOPT_STORAGE_SPARSE)
+        return mbopt_fail(MBOPT_ERR_USAGE, "storage is %d, which is not auto, dense or sparse",
+                          (int)options->storage);
+    if (options->threads < 1 && options->threads != MBOPT_AUTO)
+        return mbopt_fail(MBOPT_ERR_USAGE, "threads is %d; it must be at least 1, or MBOPT_AUTO",
+                          options->threads);
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *given,
+                                  mbopt_data **data)
 {
     if (data)
         *data = NULL;
     if (!path || !data)
         return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_data_read: %s is NULL", path ? "data" : "path");
+    mbopt_read_options options;
+    mbopt_status status = import_options(given, &options);
+    if (status != MBOPT_OK)
+        return status;
+    const char *labels_path = options.labels_path;
     if (labels_path && strcmp(path, "-") == 0 && strcmp(labels_path, "-") == 0)
         return mbopt_fail(MBOPT_ERR_USAGE, "rows and labels cannot both come from standard input");
 
     /* Both are opened first, so that a wrong path to the labels does not wait for a long read. */
     input_file rows = {0}, labels = {0};
-    mbopt_status status = open_input(path, &rows);
+    status = open_input(path, &rows);
     if (status == MBOPT_OK && labels_path)
         status = open_input(labels_path, &labels);
     if (status == MBOPT_OK)
         status = mbopt_data_create(rows.stream->name, data);
     if (status == MBOPT_OK)
-        status = read_rows(&rows, model, *data);
+        status = read_rows(&rows, &options, *data);
     if (status == MBOPT_OK && labels_path)
-        status = read_labels(&labels, *data);
+        status = read_labels(&labels, options.threads, *data);
+    if (status == MBOPT_OK)
+        status = mbopt_data_store(*data, options.storage);
     mbopt_stream_close(rows.stream);
     mbopt_stream_close(labels.stream);
     if (status != MBOPT_OK) {
@@ -79,12 +118,11 @@ mbopt_status mbopt_data_read(const char *path, const char *labels_path, const mb
     return status;
 }
 
-mbopt_status mbopt_data_read_like(const char *path, const char *labels_path,
-                                  const mbopt_data *training, mbopt_data **data)
+mbopt_status mbopt_data_read(const char *path, const char *labels_path, const mbopt_model *model,
+                             mbopt_data **data)
 {
-    if (!training)
-        return mbopt_data_read(path, labels_path, NULL, data);
-    const mbopt_model model = {.features = training->rows.features,
-                               .index_base = training->index_base};
-    return mbopt_data_read(path, labels_path, &model, data);
+    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    options.labels_path = labels_path;
+    options.model = model;
+    return mbopt_data_read_with(path, &options, data);
 }

@@ -74,19 +74,24 @@ static size_t read_decoded(mbopt_stream *stream, char *buffer, size_t size)
     return count;
 }
 
-void mbopt_stream_refill(mbopt_stream *stream)
+void mbopt_stream_refill_into(mbopt_stream *stream, char *window)
 {
     size_t held = stream->end - stream->next;
-    memmove(stream->window, stream->next, held);
+    memmove(window, stream->next, held);
     while (held < MBOPT_STREAM_WINDOW && !stream->ended) {
-        const size_t count = (stream->file ? read_file : read_decoded)(
-            stream, stream->window + held, MBOPT_STREAM_WINDOW - held);
+        const size_t count = (stream->file ? read_file : read_decoded)(stream, window + held,
+                                                                       MBOPT_STREAM_WINDOW - held);
         held += count;
         stream->ended = count == 0 || stream->status != MBOPT_OK;
     }
-    stream->window[held] = '\n';
-    stream->next = stream->window;
-    stream->end = stream->window + held;
+    window[held] = '\n';
+    stream->next = window;
+    stream->end = window + held;
+}
+
+void mbopt_stream_refill(mbopt_stream *stream)
+{
+    mbopt_stream_refill_into(stream, stream->window);
 }
 
 static size_t pull_compressed(void *source, const void **bytes)

@@ -41,6 +41,10 @@ void mbopt_stream_close(mbopt_stream *stream);
 /* Moves the unread bytes to the front of the window, and fills the rest. */
 void mbopt_stream_refill(mbopt_stream *stream);
 
+/* The same, with the caller's buffer as the window until the next refill. It must have room for a
+ * window, or once the stream has ended for the unread bytes, and one byte more. */
+void mbopt_stream_refill_into(mbopt_stream *stream, char *window);
+
 /* Returns how many bytes are at hand: at least `wanted`, up to a window, unless the stream ends
  * first. Pointers into the window do not survive the call. */
 static inline size_t mbopt_stream_peek(mbopt_stream *stream, size_t wanted)

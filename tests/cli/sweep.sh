@@ -109,9 +109,10 @@ test_the_command_reaches_the_target_whatever_the_file_is_called() {
 test_the_command_keeps_the_other_flags() {
     local inputs=$fixtures/inputs
     sweep 0 "$inputs/clean-x.npy" --labels "$inputs/clean-y.npy" -o dir --batch-size 4,8 -C 0.1 \
-        --loss squared-hinge --no-intercept --optimizer nesterov --sampling subset --seed 3 --json
+        --loss squared-hinge --no-intercept --optimizer nesterov --sampling subset --seed 3 \
+        --storage dense --json
     for text in --labels '--loss squared-hinge' --no-intercept '--optimizer nesterov' \
-        '--sampling subset' '--device cpu'; do
+        '--sampling subset' '--device cpu' '--storage dense'; do
         satisfies ".command | contains(\" $text\")"
     done
     satisfies '.command | contains(" -C ") != contains(" --l2 ")'

@@ -1,4 +1,3 @@
-foreach(suite arrays labels libsvm read_memory sample_files streams)
+foreach(suite arrays csr labels libsvm pieces read_memory sample_files storage streams)
   mbopt_add_suite(${suite} files.c)
 endforeach()
-mbopt_add_suite(csr)

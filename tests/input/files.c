@@ -47,11 +47,26 @@ mbopt_status try_read(const char *path, const char *labels_path)
     return status;
 }
 
+/* A sparse row must list exactly the non-zeros, by rising column. */
+static bool has_row(const mbopt_rows *rows, int64_t row, const float *values)
+{
+    int64_t found = 0;
+    for (int64_t j = 0; j < rows->features; j++) {
+        if (rows->starts && values[j] == 0)
+            continue;
+        if (found == mbopt_row_length(rows, row) || mbopt_entry_column(rows, row, found) != j ||
+            mbopt_entry_value(rows, row, found) != values[j])
+            return false;
+        found++;
+    }
+    return found == mbopt_row_length(rows, row);
+}
+
 bool has_rows(const mbopt_data *data, int64_t rows, int64_t features, const float *values)
 {
     bool same = mbopt_data_rows(data) == rows && mbopt_data_features(data) == features;
-    for (int64_t i = 0; same && i < rows * features; i++)
-        same = mbopt_row_value(&data->rows, i / features, i % features) == values[i];
+    for (int64_t i = 0; same && i < rows; i++)
+        same = has_row(&data->rows, i, values + i * features);
     if (!same)
         printf("\n%s has other rows\n", data->name);
     return same;

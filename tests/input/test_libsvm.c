@@ -137,8 +137,8 @@ static void test_the_end_of_the_window_may_fall_anywhere(void)
     }
 }
 
-/* Rows get wider as the file goes on, and are dense or sparse by chance, so that the builder
- * meets all its layouts. Returns the values, in [rows][end] with a column for index 0. */
+/* Rows get wider as the file goes on, and are dense or sparse by chance. Returns the values,
+ * in [rows][end] with a column for index 0. */
 static float *write_random_rows(uint64_t *seed, int rows, int first, int end)
 {
     float *values = calloc((size_t)rows * end, sizeof *values);
@@ -169,13 +169,14 @@ static float *write_random_rows(uint64_t *seed, int rows, int first, int end)
 static bool has_indices(const mbopt_data *data, const float *values, int rows, int stride,
                         int first, int end)
 {
-    bool same =
-        data->rows.count == rows && data->rows.features == end - first && data->index_base == first;
-    for (int i = 0; i < rows && same; i++)
-        for (int j = first; j < end && same; j++)
-            same = mbopt_row_value(&data->rows, i, j - first) ==
-                   (j < stride ? values[i * stride + j] : 0);
-    return same;
+    const int width = end - first;
+    float *expected = calloc((size_t)rows * width, sizeof *expected);
+    for (int i = 0; expected && i < rows; i++)
+        for (int j = first; j < end && j < stride; j++)
+            expected[i * width + j - first] = values[i * stride + j];
+    const bool same = expected && has_rows(data, rows, width, expected);
+    free(expected);
+    return same && data->index_base == first;
 }
 
 static void test_random_rows_come_back_exactly(void)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "data/data.h"
 #include "train/fit.h"
 
 #define INPUT(name) TEST_FIXTURES "/inputs/" name
@@ -65,6 +66,38 @@ static mbopt_status read_array(const char *path, uint32_t *digest)
     const char *labels =
         strstr(path, ".npy") ? INPUT("clean-y.npy") : INPUT("tiny-labels-idx1-ubyte");
     return train(path, labels, "steps=2", digest);
+}
+
+static mbopt_status read_sparsely(const char *path, uint32_t *digest)
+{
+    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    options.storage = MBOPT_STORAGE_SPARSE;
+    mbopt_data *data;
+    const mbopt_status status = mbopt_data_read_with(path, &options, &data);
+    if (!status)
+        fold(digest, data->rows.values, mbopt_entry_count(&data->rows) * sizeof(float));
+    mbopt_data_free(data);
+    return status;
+}
+
+/* A row too long to be sorted on the stack. */
+static mbopt_status sort_a_row(const char *unused, uint32_t *digest)
+{
+    (void)unused;
+    enum { COUNT = 2000 };
+    int32_t columns[COUNT];
+    float values[COUNT];
+    for (int k = 0; k < COUNT; k++) {
+        columns[k] = COUNT - 1 - k;
+        values[k] = (float)k + 1;
+    }
+    mbopt_data *data;
+    const mbopt_status status = mbopt_data_from_csr((int64_t[]){0, COUNT}, columns, values, 1,
+                                                    COUNT, NULL, MBOPT_MEMORY_HOST, &data);
+    if (!status)
+        fold(digest, data->rows.values, sizeof values);
+    mbopt_data_free(data);
+    return status;
 }
 
 static mbopt_status train_with(const char *flags, uint32_t *digest)
@@ -231,6 +264,8 @@ const tour tours[] = {
     {"read", read_array, INPUT("float64-x.npy")},
     {"read", read_array, INPUT("fortran-x.npy")},
     {"read", read_array, INPUT("tiny-images-idx3-ubyte")},
+    {"read", read_sparsely, INPUT("float64-x.npy")},
+    {"csr", sort_a_row, ""},
     {"train", train_with, "threads=1"},
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},
     {"train", validate, "lr=0.5 epochs=4 average patience=1 threads=1"},

@@ -9,7 +9,7 @@
 
 enum { ROWS = 211, STRIDE = 3 };
 
-typedef enum { BORROWED, READ, SOURCES } source;
+typedef enum { BORROWED, READ, BORROWED_SPARSE, READ_SPARSE, SOURCES } source;
 
 /* Sorted by label: 150 rows of class 0, 50 of class 1, 10 of class 2, and one of class 3. */
 static float label_of(int number)
@@ -30,6 +30,26 @@ static void write_rows(void)
     fclose(file);
 }
 
+/* The arrays start with an entry that belongs to no row. */
+static mbopt_data *borrow_sparse_rows(const float *labels)
+{
+    static int64_t starts[ROWS + 1] = {1};
+    static int32_t columns[2 * ROWS + 1];
+    static float values[2 * ROWS + 1];
+    for (int number = 1; number <= ROWS; number++) {
+        const int64_t first = starts[number - 1];
+        columns[first] = 0;
+        values[first] = (float)number;
+        columns[first + 1] = 1;
+        values[first + 1] = second_feature(number);
+        starts[number] = first + 1 + (second_feature(number) != 0);
+    }
+    mbopt_data *data;
+    ASSERT_OK(
+        mbopt_data_from_csr(starts, columns, values, ROWS, 2, labels, MBOPT_MEMORY_HOST, &data));
+    return data;
+}
+
 static mbopt_data *make_rows(source from)
 {
     static float x[ROWS][STRIDE], y[ROWS];
@@ -38,11 +58,15 @@ static mbopt_data *make_rows(source from)
         x[number - 1][1] = second_feature(number);
         y[number - 1] = label_of(number);
     }
+    if (from == BORROWED_SPARSE)
+        return borrow_sparse_rows(y);
     if (from != BORROWED)
         write_rows();
+    mbopt_read_options reading = MBOPT_READ_OPTIONS_INIT;
+    reading.storage = from == READ ? MBOPT_STORAGE_DENSE : MBOPT_STORAGE_SPARSE;
     mbopt_data *data;
     ASSERT_OK(from == BORROWED ? mbopt_data_from_dense(x[0], ROWS, 2, STRIDE, y, &data)
-                               : mbopt_data_read("rows.svm", NULL, NULL, &data));
+                               : mbopt_data_read_with("rows.svm", &reading, &data));
     return data;
 }
 

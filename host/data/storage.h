@@ -1,0 +1,23 @@
+/* Dense or sparse: the choice, and the change from one to the other. */
+#pragma once
+
+#include "data/data.h"
+
+/* The size of CSR arrays. */
+static inline int64_t mbopt_sparse_bytes(int64_t rows, int64_t entries)
+{
+    return (rows + 1) * (int64_t)sizeof(int64_t) +
+           entries * (int64_t)(sizeof(int32_t) + sizeof(float));
+}
+
+/* Makes room for CSR arrays of this size. Returns false if there is no memory. */
+bool mbopt_sparse_reserve(mbopt_row_arrays *arrays, int64_t rows, int64_t entries);
+
+/* Describes the CSR arrays, and gives back the room that they do not fill. */
+mbopt_rows mbopt_sparse_finish(mbopt_row_arrays *arrays, int64_t rows, int64_t features);
+
+void mbopt_row_arrays_free(mbopt_row_arrays *arrays);
+
+/* Converts rows that the data owns, if they are not stored as `storage` asks. The old arrays shrink
+ * as the new ones fill, so the two together take little more than the larger. */
+mbopt_status mbopt_data_store(mbopt_data *data, mbopt_storage storage);
