@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-static bool is_regression(mbopt_loss loss)
+bool is_regression(mbopt_loss loss)
 {
     return loss == MBOPT_LOSS_SQUARED || loss == MBOPT_LOSS_HUBER;
 }

@@ -4,6 +4,8 @@
 #include "json.h"
 #include "mbopt.h"
 
+bool is_regression(mbopt_loss loss);
+
 /* "validation_accuracy" or "validation_rmse": the figure that goes with the loss. */
 const char *validation_score_key(mbopt_loss loss);
 double validation_score(mbopt_loss loss, mbopt_validation figures);

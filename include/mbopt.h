@@ -336,7 +336,8 @@ MBOPT_API const mbopt_summary *mbopt_model_summary(const mbopt_model *model);
 /* ---- Sweeps ---- */
 
 /* Start from MBOPT_GRID_INIT. A list that is left empty takes its one value from the options. If
- * that is on auto, the optimizer is Adam, and the sweep chooses batch sizes and rates itself. */
+ * that is on auto, the optimizer is Adam, and the sweep chooses batch sizes and rates itself. But
+ * if only the penalty varies, and those three are all on auto, each run is as mbopt_train()'s. */
 typedef struct mbopt_grid {
     size_t size;
     const mbopt_optimizer *optimizers;
@@ -344,7 +345,7 @@ typedef struct mbopt_grid {
     const double *rates, *penalties;
     const mbopt_sampling *samplings;
     int optimizer_count, batch_size_count, rate_count, penalty_count, sampling_count;
-    int seeds;         /* how many, counting up from the options' seed */
+    int seeds;         /* counting up from the options' seed; MBOPT_AUTO is 5, or 1 for `auto` */
     double target;     /* an objective, or MBOPT_AUTO for one per penalty */
     int64_t memory;    /* bytes for the runs that are under way at once, or MBOPT_AUTO */
     bool exact_curves; /* pass over all the rows for every point of every curve */
@@ -380,6 +381,7 @@ typedef struct mbopt_sweep_run {
     int64_t steps_to_target;
     double epochs_to_target;
     const mbopt_curve *curve;
+    mbopt_validation validation; /* at its end */
 } mbopt_sweep_run;
 
 /* Over the seeds. A run that never arrived counts as slower than any that did. */
@@ -392,6 +394,7 @@ typedef struct mbopt_sweep_rate {
     int arrived, diverged; /* counts of runs */
     mbopt_spread steps_to_target, epochs_to_target;
     double objective; /* the median at the end, where a diverged run counts as the highest */
+    mbopt_validation validation; /* of the run with the median loss */
     int run_count;
     const mbopt_sweep_run *const *runs;
 } mbopt_sweep_rate;
@@ -407,6 +410,14 @@ typedef struct mbopt_sweep_batch {
     int rate_count;
     const mbopt_sweep_rate *const *rates;
 } mbopt_sweep_batch;
+
+/* The setting with the lowest median validation loss, and options with which mbopt_train() repeats
+ * its median run. All are NULL without validation rows, or if most runs diverged everywhere. */
+typedef struct mbopt_sweep_choice {
+    const mbopt_sweep_batch *batch;
+    const mbopt_sweep_rate *rate;
+    const mbopt_options *options;
+} mbopt_sweep_choice;
 
 typedef struct mbopt_sweep_series {
     const char *optimizer, *sampling;
@@ -430,6 +441,8 @@ typedef struct mbopt_sweep_series {
 
     int batch_count;
     const mbopt_sweep_batch *const *batches;
+
+    mbopt_sweep_choice validated;
 } mbopt_sweep_series;
 
 typedef struct mbopt_sweep_result {
@@ -444,6 +457,8 @@ typedef struct mbopt_sweep_result {
     double evaluation_seconds; /* the part of that spent on objectives */
     int series_count;          /* one for each penalty, optimizer and sampling, in that order */
     const mbopt_sweep_series *const *series;
+    const mbopt_sweep_series *validated; /* whose choice is the best of all, or NULL */
+    bool penalty_at_edge;                /* of two or more, so a better one may lie beyond */
 } mbopt_sweep_result;
 
 /* Finds bad values, clashes and an absurd size before any data is read. */

@@ -1,7 +1,8 @@
 target_sources(mbopt_program PRIVATE
-  csv.c findings.c flags.c folder.c phrase.c ready_command.c summary_json.c sweep.c
+  csv.c findings.c flags.c folder.c penalties.c phrase.c ready_command.c summary_json.c sweep.c
   table.c terminal.c
-  page/batch_charts.c page/chart.c page/curve_charts.c page/heat_map.c page/page.c)
+  page/batch_charts.c page/chart.c page/curve_charts.c page/heat_map.c page/page.c
+  page/penalty_chart.c)
 
 # The style sheet goes into the program as a list of bytes.
 file(READ page/style.css style HEX)

@@ -8,6 +8,11 @@ bool is_known(double figure)
     return isfinite(figure) && figure >= 0;
 }
 
+bool is_auto(const mbopt_sweep_series *series)
+{
+    return strcmp(series->optimizer, "auto") == 0;
+}
+
 bool batch_arrived(const mbopt_sweep_batch *batch)
 {
     return batch->best && is_known(batch->best->steps_to_target.median);
@@ -93,6 +98,8 @@ phrase describe_answer(const contest *rivals)
     const mbopt_sweep_series *leader = rivals->leader;
     if (!leader->fastest)
         return phrase_of("No batch size to recommend");
+    if (is_auto(leader))
+        return phrase_of("Use auto, which picks its own batch size and rate");
     return phrase_of("Use batch size %s at rate %.3g with %s", batch_name(leader->fastest).text,
                      leader->fastest->best->lr, series_name(rivals, leader).text);
 }

@@ -8,6 +8,7 @@ typedef struct {
     const command_arguments *arguments;
     const mbopt_sweep_result *result;
     int64_t rows, features;
+    int64_t validation_rows; /* 0 without validation */
     double load_seconds;
 } sweep_findings;
 
@@ -27,6 +28,8 @@ int64_t count_diverged(const mbopt_sweep_result *result);
 
 /* False for NaN and MBOPT_NEVER. */
 bool is_known(double figure);
+
+bool is_auto(const mbopt_sweep_series *series);
 
 /* Whether the median run at the best rate reached the target. */
 bool batch_arrived(const mbopt_sweep_batch *batch);

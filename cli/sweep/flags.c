@@ -11,7 +11,7 @@
 
 static const struct argp_option flags[] = {
     {"output", 'o', "DIR", 0, "Write runs.csv, curves.csv and report.html here (required)", 0},
-    {"seeds", KEY_SEEDS, "N", 0, "Repeat each setting with N seeds (default: 5)", 0},
+    {"seeds", KEY_SEEDS, "N", 0, "Repeat each setting with N seeds (default: 5, or 1 for auto)", 0},
     {"target", KEY_TARGET, "F", 0,
      "The objective to reach (default: near the lowest, for each penalty)", 0},
     {"memory", KEY_MEMORY, "MB", 0,
@@ -19,6 +19,7 @@ static const struct argp_option flags[] = {
     {"exact-curves", KEY_EXACT_CURVES, NULL, 0,
      "Compute every point of every curve on all the rows, which is slower", 0},
     READING_FLAGS,
+    VALIDATION_FLAGS,
     JSON_FLAG,
     QUIET_FLAG,
     {0},
@@ -26,7 +27,8 @@ static const struct argp_option flags[] = {
 
 static const option_variant variants[] = {
     {"l2", "X,...", "The penalties, each with its own target (default: 1e-4)", .list = true},
-    {"optimizer", "NAME,...", "The update rules", "adam", .list = true},
+    {"optimizer", "NAME,...", "The update rules, which are auto where only --l2 is swept", "adam",
+     .list = true},
     {"lr", "X,...", "The learning rates (default: searched for at each batch size)", .list = true},
     {"batch-size", "N|full,...", "The batch sizes (default: from 1 to full, with --drop-last)",
      .list = true},
@@ -43,9 +45,11 @@ const command_syntax sweep_syntax = {
     .takes_training_options = true,
     .variants = variants,
     .about = "Compares batch sizes, each at its own best rate, by how soon they reach a target "
-             "objective. Prints the best as a `mbopt train` command, and writes a report.\v"
+             "objective. Prints the best as a `mbopt train` command, and writes a report. "
+             "With validation, it also picks the penalty.\v"
              "Examples:\n"
              "  mbopt sweep a9a.xz -o a9a-sweep\n"
+             "  mbopt sweep a9a.xz -o penalty --l2 1e-5,1e-4,1e-3 --validation-fraction 0.2\n"
              "  mbopt sweep a9a.xz -o rules --optimizer sgd,momentum,adam --seeds 3\n"
              "  mbopt sweep a9a.xz -o grid --batch-size 16,256,full --lr 0.001,0.01,0.1 \\\n"
              "      --epochs 20 --target 0.33 --json",

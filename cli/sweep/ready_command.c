@@ -14,6 +14,14 @@ static void write_path(FILE *out, const char *path)
     write_shell_word(out, path);
 }
 
+static void write_input(FILE *out, const char *flag, const char *value)
+{
+    if (value) {
+        fprintf(out, " %s", flag);
+        write_path(out, value);
+    }
+}
+
 /* Whether the value comes from the recommendation, whatever was typed. */
 static bool is_settled_by_sweep(const char *name)
 {
@@ -84,23 +92,24 @@ static void write_recommended_flags(FILE *out, const command_arguments *argument
         fprintf(out, ":%d", options->device_index);
 }
 
-char *ready_command(const command_arguments *arguments, const mbopt_sweep_series *series)
+char *ready_command(const command_arguments *arguments, const mbopt_options *options)
 {
     char *text = NULL;
     size_t length;
-    FILE *out = series->recommended ? open_memstream(&text, &length) : NULL;
+    FILE *out = options ? open_memstream(&text, &length) : NULL;
     if (!out)
         return NULL;
     fputs("mbopt train", out);
     write_path(out, arguments->data);
-    if (arguments->labels) {
-        fputs(" --labels", out);
-        write_path(out, arguments->labels);
-    }
+    write_input(out, "--labels", arguments->labels);
     if (arguments->storage != MBOPT_STORAGE_AUTO)
         fprintf(out, " --storage %s", storage_name(arguments->storage));
+    write_input(out, "--validation", arguments->validation);
+    write_input(out, "--validation-labels", arguments->validation_labels);
+    write_input(out, "--validation-fraction", arguments->validation_fraction);
+    write_input(out, "--validation-seed", arguments->validation_seed);
     write_typed_flags(out, arguments);
-    write_recommended_flags(out, arguments, series->recommended);
+    write_recommended_flags(out, arguments, options);
     fclose(out);
     return text;
 }

@@ -1,7 +1,8 @@
-/* A series' recommendation as a `mbopt train` command, on one line, to paste into a shell. */
+/* Options that a sweep recommends, as a `mbopt train` command, on one line, to paste into a shell.
+ */
 #pragma once
 
 #include "arguments.h"
 
-/* NULL if the series has no recommendation, or memory ran out. The caller frees it. */
-char *ready_command(const command_arguments *arguments, const mbopt_sweep_series *series);
+/* NULL if `options` is, or memory ran out. The caller frees it. */
+char *ready_command(const command_arguments *arguments, const mbopt_options *options);

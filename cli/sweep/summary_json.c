@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "json.h"
+#include "sweep/penalties.h"
 #include "sweep/ready_command.h"
+#include "validation.h"
 
 static json_t *figure(double value)
 {
@@ -22,11 +24,11 @@ static json_t *spread_json(const mbopt_spread *spread)
                      "most", figure(spread->most));
 }
 
-static json_t *command_json(const command_arguments *arguments, const mbopt_sweep_series *series)
+static json_t *command_json(const command_arguments *arguments, const mbopt_options *options)
 {
-    if (!series || !series->recommended)
+    if (!options)
         return json_null();
-    char *command = ready_command(arguments, series);
+    char *command = ready_command(arguments, options);
     json_t *text = json_string(command);
     free(command);
     return text;
@@ -76,7 +78,23 @@ static json_t *recommended_json(const command_arguments *arguments,
         "batch_size", (json_int_t)series->fastest->batch_size,
         "lr", figure(series->fastest->best->lr),
         "steps", count_or_null(series->recommended->steps),
-        "command", command_json(arguments, series));
+        "command", command_json(arguments, series->recommended));
+}
+
+static json_t *choice_json(const command_arguments *arguments, const mbopt_sweep_series *series)
+{
+    if (!series || !series->validated.rate)
+        return json_null();
+    const mbopt_sweep_choice *choice = &series->validated;
+    return with_validation(json_pack(
+        "{so ss ss sI so so}",
+        "l2", figure(series->l2),
+        "optimizer", series->optimizer,
+        "sampling", series->sampling,
+        "batch_size", (json_int_t)choice->batch->batch_size,
+        "lr", figure(choice->rate->lr),
+        "command", command_json(arguments, choice->options)),
+        arguments->options.loss, choice->rate->validation);
 }
 
 static json_t *series_json(const command_arguments *arguments, const mbopt_sweep_series *series)
@@ -85,7 +103,7 @@ static json_t *series_json(const command_arguments *arguments, const mbopt_sweep
     for (int i = 0; i < series->batch_count; i++)
         json_append(&batches, batch_json(series->batches[i]));
     return json_pack(
-        "{ss ss so so so so so so so so so so so so}",
+        "{ss ss so so so so so so so so so so so so so}",
         "optimizer", series->optimizer,
         "sampling", series->sampling,
         "l2", figure(series->l2),
@@ -98,6 +116,7 @@ static json_t *series_json(const command_arguments *arguments, const mbopt_sweep
         "no_fit", json_text_or_null(series->no_fit),
         "recommended", recommended_json(arguments, series),
         "no_recommendation", json_text_or_null(series->no_recommendation),
+        "validated", choice_json(arguments, series),
         "batches", batches,
         "noise_scale", noise_json(series));
 }
@@ -105,16 +124,18 @@ static json_t *series_json(const command_arguments *arguments, const mbopt_sweep
 int print_sweep_json(const sweep_findings *findings)
 {
     const mbopt_sweep_result *result = findings->result;
-    contest first = {0};
-    next_contest(result, &first);
+    const mbopt_sweep_series *leader = leader_of_best_penalty(result);
     json_t *series = json_array();
     for (int i = 0; i < result->series_count; i++)
         json_append(&series, series_json(findings->arguments, result->series[i]));
     return json_print(json_pack(
-        "{so so sI sI ss so sI sI sI sb si sf sf sf so}",
-        "command", command_json(findings->arguments, first.leader),
-        "target", figure(first.leader ? first.leader->target : NAN),
+        "{so so so sb sI sI sI ss so sI sI sI sb si sf sf sf so}",
+        "command", command_json(findings->arguments, leader ? leader->recommended : NULL),
+        "target", figure(leader ? leader->target : NAN),
+        "validated", choice_json(findings->arguments, result->validated),
+        "penalty_at_edge", result->penalty_at_edge,
         "rows", (json_int_t)findings->rows,
+        "validation_rows", (json_int_t)findings->validation_rows,
         "features", (json_int_t)findings->features,
         "device", result->device,
         "detail", json_text_or_null(result->detail),

@@ -50,6 +50,7 @@ static int sweep(command_arguments *arguments, const mbopt_grid *grid, const tra
     if (status == EXIT_SUCCESS)
         status = publish(&(sweep_findings){arguments, result, mbopt_data_rows(data->rows),
                                            mbopt_data_features(data->rows),
+                                           data->validation ? mbopt_data_rows(data->validation) : 0,
                                            data->read_seconds + result->prepare_seconds});
     mbopt_sweep_free(result);
     return status;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "quoting.h"
+#include "sweep/penalties.h"
 #include "sweep/ready_command.h"
 #include "sweep/table.h"
 
@@ -27,16 +28,44 @@ static void print_wrapped(const char *label, const char *text)
     }
 }
 
+static void print_command(const sweep_findings *findings, const mbopt_options *options)
+{
+    char *command = ready_command(findings->arguments, options);
+    if (command) /* never wrapped, so that it can be copied as one line */
+        printf("\n  %s\n", command);
+    free(command);
+    putchar('\n');
+}
+
 static void print_answer(const sweep_findings *findings, const contest *rivals)
 {
     if (has_several_penalties(findings->result))
         printf("For l2 = %g:\n", rivals->leader->l2);
     print_wrapped("", sentence(describe_answer(rivals).text).text);
     print_wrapped("", describe_arrival(rivals->leader).text);
-    char *command = ready_command(findings->arguments, rivals->leader);
-    if (command) /* never wrapped, so that it can be copied as one line */
-        printf("\n  %s\n", command);
-    free(command);
+    print_command(findings, rivals->leader->recommended);
+}
+
+static void print_choice(const sweep_findings *findings)
+{
+    const mbopt_sweep_series *best = findings->result->validated;
+    print_wrapped("", sentence(describe_choice(findings).text).text);
+    print_wrapped("", describe_edge(findings->result).text);
+    print_wrapped("", explain_choice(findings).text);
+    print_command(findings, best ? best->validated.options : NULL);
+}
+
+static void print_penalties(const sweep_findings *findings)
+{
+    enum { WIDTH = 16 };
+    contest rivals = {0};
+    do {
+        const penalty_row row = penalty_row_for(findings, rivals.series ? &rivals : NULL);
+        printf("%c %*s", row.best ? '>' : ' ', WIDTH / 2, row.cells[0].text);
+        for (int i = 1; i < row.count; i++)
+            printf(" %*s", WIDTH, row.cells[i].text);
+        putchar('\n');
+    } while (next_contest(findings->result, &rivals));
     putchar('\n');
 }
 
@@ -122,7 +151,7 @@ static void print_footer(const sweep_findings *findings)
            folder[strlen(folder) - 1] == '/' ? "" : "/");
 }
 
-void print_sweep_summary(const sweep_findings *findings)
+static void print_methods(const sweep_findings *findings)
 {
     const mbopt_sweep_result *result = findings->result;
     for (contest rivals = {0}; next_contest(result, &rivals);)
@@ -134,5 +163,17 @@ void print_sweep_summary(const sweep_findings *findings)
             if (result->series_count <= MAX_TABLES || rivals.series[i] == rivals.leader)
                 print_series(&rivals, rivals.series[i]);
     }
+}
+
+void print_sweep_summary(const sweep_findings *findings)
+{
+    if (compares_penalties(findings)) {
+        print_choice(findings);
+        print_penalties(findings);
+    }
+    if (!compares_only_penalties(findings->result))
+        print_methods(findings);
+    if (findings->validation_rows && !compares_penalties(findings))
+        print_choice(findings);
     print_footer(findings);
 }

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/options.h"
+#include "cpu/cpu.h"
+#include "sweep/automatic.h"
 #include "sweep/grid.h"
 #include "train/rate.h"
 
@@ -69,6 +72,22 @@ static bool add_rate(mbopt_study *study, mbopt_cell *cell, double lr)
         return false;
     rate->lr = lr;
     cell->rates[cell->shown.rate_count++] = rate;
+    return true;
+}
+
+bool mbopt_rate_add_runs(mbopt_study *study, mbopt_sweep_rate *rate, mbopt_sweep_run **runs)
+{
+    const mbopt_sweep_run **list;
+    if (!MBOPT_NEW(&study->findings->arena, *runs, study->grid.seeds) ||
+        !MBOPT_NEW(&study->findings->arena, list, study->grid.seeds))
+        return false;
+    for (int i = 0; i < study->grid.seeds; i++) {
+        (*runs)[i].seed = study->options.seed + i;
+        list[i] = &(*runs)[i];
+    }
+    rate->runs = list;
+    rate->run_count = study->grid.seeds;
+    study->runs += study->grid.seeds;
     return true;
 }
 
@@ -144,7 +163,7 @@ static bool ignores_length(mbopt_schedule schedule)
 
 bool mbopt_cell_has_free_length(const mbopt_cell *cell)
 {
-    return ignores_length(cell->resolved.schedule) && !cell->plan.stops_at_tol;
+    return ignores_length(cell->resolved.schedule) && !cell->plan.stops_at_tol && !cell->lone_runs;
 }
 
 static mbopt_status plan_cell(mbopt_study *study, mbopt_cell *cell)
@@ -173,7 +192,24 @@ static mbopt_status plan_cell(mbopt_study *study, mbopt_cell *cell)
                    mbopt_max(MOST_RATES, study->grid.rate_count)))
         return MBOPT_NO_MEMORY;
     cell->shown.rates = (const mbopt_sweep_rate *const *)cell->rates;
-    return add_first_rates(study, cell);
+    status = add_first_rates(study, cell);
+    if (status || !mbopt_auto_is_asked(asked))
+        return status;
+    return mbopt_rate_add_runs(study, cell->rates[0], &cell->lone_runs) ? MBOPT_OK
+                                                                        : MBOPT_NO_MEMORY;
+}
+
+mbopt_options mbopt_cell_options(const mbopt_study *study, const mbopt_cell *cell,
+                                 const mbopt_sweep_rate *rate, const mbopt_sweep_run *run)
+{
+    mbopt_options options = cell->asked;
+    mbopt_options_detach(&options);
+    options.seed = run->seed;
+    if (options.lr != MBOPT_AUTO)
+        options.lr = rate->lr;
+    if (study->session->backend != &mbopt_cpu_backend) /* where it was timed */
+        options.device = MBOPT_DEVICE_CUDA;
+    return options;
 }
 
 mbopt_status mbopt_cells_make(mbopt_study *study)

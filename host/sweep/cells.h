@@ -15,3 +15,10 @@ double mbopt_cell_enough_steps(const mbopt_study *study, const mbopt_cell *cell)
 
 /* Whether a run's first steps are the same however long it is planned to be. */
 bool mbopt_cell_has_free_length(const mbopt_cell *cell);
+
+/* Gives a rate a run for each seed. Returns false if memory ran out. */
+bool mbopt_rate_add_runs(mbopt_study *study, mbopt_sweep_rate *rate, mbopt_sweep_run **runs);
+
+/* What `train` would be given for one of the cell's runs, but for a length that the sweep chose. */
+mbopt_options mbopt_cell_options(const mbopt_study *study, const mbopt_cell *cell,
+                                 const mbopt_sweep_rate *rate, const mbopt_sweep_run *run);

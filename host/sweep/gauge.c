@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "sweep/goals.h"
 #include "train/objective.h"
 
 /* An estimated bend may be too large by this many of the sample's typical errors. Fewer are allowed
@@ -35,10 +36,7 @@ static void record_exact(const mbopt_study *study, const stretch *run, int point
     const double objective = loss + mbopt_penalty(study->problem, weights, goal->l2);
     member->objectives[point] = objective;
     member->exact[point] = true;
-    if (objective < goal->lowest) {
-        goal->lowest = objective;
-        memcpy(goal->lowest_weights, weights, mbopt_weight_count(study->problem) * sizeof *weights);
-    }
+    mbopt_goal_note(study, goal, weights, objective);
 }
 
 /* Takes every run's pick in one pass, and says how many there were. */

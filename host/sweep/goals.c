@@ -1,19 +1,19 @@
 #include "sweep/goals.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/clock.h"
 #include "core/error.h"
 #include "cpu/cpu.h"
+#include "sweep/automatic.h"
 #include "sweep/gauge.h"
 #include "sweep/summary.h"
 #include "train/devices.h"
-#include "train/loop.h"
 #include "train/objective.h"
 
-static mbopt_status start_goals(mbopt_study *study, const char *rule)
+mbopt_status mbopt_goals_start(mbopt_study *study)
 {
-    study->findings->shown.target_rule = study->grid.target == MBOPT_AUTO ? rule : "as given";
     for (mbopt_goal *goal = study->goals; goal < study->goals + study->grid.penalty_count; goal++) {
         goal->target = study->grid.target;
         goal->lowest = study->start;
@@ -21,6 +21,20 @@ static mbopt_status start_goals(mbopt_study *study, const char *rule)
             return MBOPT_NO_MEMORY;
     }
     return MBOPT_OK;
+}
+
+void mbopt_goal_note(const mbopt_study *study, mbopt_goal *goal, const float *weights,
+                     double objective)
+{
+    if (objective < goal->lowest) {
+        goal->lowest = objective;
+        memcpy(goal->lowest_weights, weights, mbopt_weight_count(study->problem) * sizeof *weights);
+    }
+}
+
+static void name_rule(const mbopt_study *study, const char *rule)
+{
+    study->findings->shown.target_rule = study->grid.target == MBOPT_AUTO ? rule : "as given";
 }
 
 /* Sets a target `slack` above `objective`, in as few digits as that allows, and the anchor. */
@@ -44,42 +58,6 @@ static mbopt_status finish_goal(mbopt_study *study, mbopt_goal *goal, double obj
     return status;
 }
 
-static bool on_progress(const mbopt_progress *progress, void *study)
-{
-    (void)progress;
-    return mbopt_study_goes_on(study);
-}
-
-/* Trains with the default method. If that fails to descend, the result is the zero weights. */
-static mbopt_status train_reference(mbopt_study *study, const mbopt_problem *problem,
-                                    mbopt_session *session, double l2, int64_t steps,
-                                    float *weights, mbopt_summary *summary)
-{
-    mbopt_options options = MBOPT_OPTIONS_INIT;
-    options.scale = study->options.scale;
-    options.simd = study->options.simd;
-    options.threads = study->options.threads;
-    options.l2 = l2;
-    options.steps = steps;
-    options.on_progress = on_progress;
-    options.context = study;
-    mbopt_plan plan;
-    mbopt_status status = mbopt_plan_make(problem, &options, &plan);
-    if (status)
-        return status;
-    const mbopt_cohort alone = mbopt_single_run(&plan);
-    *summary = (mbopt_summary){0};
-    status = session->backend->start(session, &alone, 1);
-    if (!status)
-        status = mbopt_run_to_end(&(mbopt_run){problem, &plan, &options, session, .warm = false},
-                                  &(mbopt_state){.weights = weights}, summary);
-    if (status == MBOPT_ERR_DIVERGED || !(summary->objective < study->start)) {
-        memset(weights, 0, mbopt_weight_count(problem) * sizeof *weights);
-        summary->objective = study->start;
-    }
-    return status == MBOPT_ERR_DIVERGED ? MBOPT_OK : status;
-}
-
 /* Descent is counted from the intercept alone: from zero, most of it can be that trivial part. */
 static mbopt_status objective_without_features(mbopt_study *study, double *objective)
 {
@@ -95,9 +73,23 @@ static mbopt_status objective_without_features(mbopt_study *study, double *objec
     if (status)
         return status;
     mbopt_summary summary = {0};
-    status = train_reference(study, &bare, session, 0.0, STEPS, intercepts, &summary);
+    status = mbopt_auto_reference(study, &bare, session, 0.0, STEPS, intercepts, &summary);
     *objective = summary.objective;
     session->backend->close(session);
+    return status;
+}
+
+static mbopt_status search_for_optimum(mbopt_study *study, mbopt_goal *goal)
+{
+    float *weights = calloc(mbopt_weight_count(study->problem), sizeof *weights);
+    if (!weights)
+        return MBOPT_NO_MEMORY;
+    mbopt_summary summary;
+    const mbopt_status status = mbopt_auto_reference(study, study->problem, study->session,
+                                                     goal->l2, MBOPT_AUTO, weights, &summary);
+    mbopt_goal_note(study, goal, weights, summary.objective);
+    goal->converged = summary.converged;
+    free(weights);
     return status;
 }
 
@@ -105,18 +97,15 @@ mbopt_status mbopt_goals_from_optimum(mbopt_study *study)
 {
     const bool given = study->grid.target != MBOPT_AUTO;
     double bare = study->start;
-    mbopt_status status =
-        start_goals(study, "99% of the way from the intercept alone to the optimum");
-    if (!status && !given)
-        status = objective_without_features(study, &bare);
-    for (int i = 0; !status && i < study->grid.penalty_count && mbopt_study_goes_on(study); i++) {
+    name_rule(study, "99% of the way from the intercept alone to the optimum");
+    mbopt_status status = given ? MBOPT_OK : objective_without_features(study, &bare);
+    for (int i = 0; !status && i < study->grid.penalty_count; i++) {
         mbopt_goal *goal = &study->goals[i];
-        mbopt_summary summary = {.objective = study->start};
-        if (!given || study->sample.session)
-            status = train_reference(study, study->problem, study->session, goal->l2, MBOPT_AUTO,
-                                     goal->lowest_weights, &summary);
-        goal->lowest = summary.objective;
-        if (!given && !summary.converged)
+        if (!mbopt_study_goes_on(study) && !study->finished_runs)
+            break;
+        if (!goal->searched && (!given || study->sample.session) && mbopt_study_goes_on(study))
+            status = search_for_optimum(study, goal);
+        if (!given && !goal->converged)
             study->findings->shown.target_rule =
                 study->options.scale == MBOPT_SCALE_NONE
                     ? "99% of the way to where train ends, which on unscaled data may be far short "
@@ -146,19 +135,21 @@ static void find_lowest_ends(const mbopt_study *study, const mbopt_squad *squad,
 
 mbopt_status mbopt_goals_from_runs(mbopt_study *study, mbopt_squad *const *squads, int count)
 {
-    mbopt_status status = start_goals(
-        study, "just above what every batch size reached, leaving out any that fell far behind");
+    name_rule(study,
+              "just above what every batch size reached, leaving out any that fell far behind");
     double bare = study->start;
-    if (!status && study->grid.target == MBOPT_AUTO)
-        status = objective_without_features(study, &bare);
+    mbopt_status status =
+        study->grid.target == MBOPT_AUTO ? objective_without_features(study, &bare) : MBOPT_OK;
     if (!status)
         status = mbopt_gauge_ends(study, squads, count);
     double *ends, *lowest;
     if (!MBOPT_NEW(&study->scratch, ends, study->grid.seeds) ||
         !MBOPT_NEW(&study->scratch, lowest, study->cell_count))
         return MBOPT_NO_MEMORY;
-    for (int i = 0; i < study->cell_count; i++)
-        lowest[i] = study->start;
+    for (int i = 0; i < study->cell_count; i++) {
+        const mbopt_sweep_rate *finished = study->cells[i].shown.best; /* if its runs went alone */
+        lowest[i] = finished ? fmin(finished->objective, study->start) : study->start;
+    }
     for (int i = 0; i < count; i++)
         find_lowest_ends(study, squads[i], ends, lowest);
 

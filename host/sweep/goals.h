@@ -3,7 +3,13 @@
 
 #include "sweep/squad.h"
 
-/* Before any run: from a model trained to near the optimum, where one is needed. */
+mbopt_status mbopt_goals_start(mbopt_study *study);
+
+/* Takes an exact objective, in case it is the goal's lowest. */
+void mbopt_goal_note(const mbopt_study *study, mbopt_goal *goal, const float *weights,
+                     double objective);
+
+/* Before any squad runs: from a model trained to near the optimum, where one is needed. */
 mbopt_status mbopt_goals_from_optimum(mbopt_study *study);
 
 /* From the ends of the squads' runs, which it gauges. Then the runs can reach the target, however

@@ -7,33 +7,25 @@
 #include "core/option_value.h"
 #include "core/options.h"
 #include "core/sized.h"
+#include "sweep/automatic.h"
 #include "train/plan.h"
 
 enum { DEFAULT_SEEDS = 5, MAX_RUNS = 100000, MAX_LIST = 10000 };
 
 void mbopt_grid_init(mbopt_grid *grid, size_t size)
 {
-    const mbopt_grid defaults = {
-        .seeds = DEFAULT_SEEDS, .target = MBOPT_AUTO, .memory = MBOPT_AUTO};
+    const mbopt_grid defaults = {.seeds = MBOPT_AUTO, .target = MBOPT_AUTO, .memory = MBOPT_AUTO};
     mbopt_sized_init(grid, size, &defaults, sizeof defaults);
-}
-
-static bool has_auto_optimizer(const mbopt_grid *grid)
-{
-    for (int i = 0; i < grid->optimizer_count; i++)
-        if (grid->optimizers[i] == MBOPT_OPTIMIZER_AUTO)
-            return true;
-    return false;
 }
 
 bool mbopt_grid_chooses_batch_sizes(const mbopt_grid *grid)
 {
-    return grid->batch_sizes[0] == MBOPT_AUTO && !has_auto_optimizer(grid);
+    return grid->batch_sizes[0] == MBOPT_AUTO && !mbopt_auto_is_listed(grid);
 }
 
 bool mbopt_grid_chooses_rates(const mbopt_grid *grid)
 {
-    return grid->rates[0] == MBOPT_AUTO && !has_auto_optimizer(grid);
+    return grid->rates[0] == MBOPT_AUTO && !mbopt_auto_is_listed(grid);
 }
 
 mbopt_status mbopt_grid_check_size(const mbopt_grid *grid, int batch_sizes)
@@ -108,7 +100,7 @@ static mbopt_status check_values(const mbopt_options *options, const mbopt_grid 
                           grid->target);
     if (grid->memory != MBOPT_AUTO && grid->memory < 1)
         return mbopt_fail(MBOPT_ERR_USAGE, "--memory takes a size above 0");
-    if (has_auto_optimizer(grid) && (grid->batch_size_count > 1 || grid->rate_count > 1))
+    if (mbopt_auto_is_listed(grid) && (grid->batch_size_count > 1 || grid->rate_count > 1))
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "--optimizer auto picks its own method, so its batch size and rate "
                           "cannot be swept; name an optimizer such as adam");
@@ -142,7 +134,8 @@ mbopt_status mbopt_grid_import(const mbopt_options *given_options, const mbopt_g
         status = check_options(options);
     if (status)
         return status;
-    options->optimizer = mbopt_plan_rule(options->optimizer);
+    if (!mbopt_auto_is_implied(options, grid))
+        options->optimizer = mbopt_plan_rule(options->optimizer);
 #define OR_ELSE(list, count, field)                                                                \
     if (grid->count == 0) {                                                                        \
         grid->list = &options->field;                                                              \
@@ -154,6 +147,9 @@ mbopt_status mbopt_grid_import(const mbopt_options *given_options, const mbopt_g
     OR_ELSE(penalties, penalty_count, l2)
     OR_ELSE(samplings, sampling_count, sampling)
 #undef OR_ELSE
+    if (grid->seeds == MBOPT_AUTO) /* every seed leads to the same optimum */
+        grid->seeds =
+            grid->optimizers && grid->rates && mbopt_auto_is_all(grid) ? 1 : DEFAULT_SEEDS;
     return check_values(options, grid);
 }
 

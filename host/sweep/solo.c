@@ -2,14 +2,14 @@
 
 #include "core/clock.h"
 #include "core/error.h"
-#include "core/options.h"
-#include "cpu/cpu.h"
 #include "sweep/cells.h"
 #include "sweep/squad.h"
 #include "sweep/summary.h"
 #include "train/objective.h"
 
 enum { NOISE_POINTS = 10, LATER_POINTS = 8, MOST_POINTS = NOISE_POINTS + LATER_POINTS };
+
+static const char ONLY_TOUCHED[] = "runs touch the target, but do not end there";
 
 /* A sweep that has been stopped still takes a moment to conclude from what it has. */
 static bool has_time(mbopt_study *study)
@@ -194,21 +194,15 @@ static void recommend(const mbopt_study *study, replay *again, mbopt_sweep_serie
 {
     const int end = find_end(again);
     if (end < 0) {
-        series->no_recommendation = "runs touch the target, but do not end there";
+        series->no_recommendation = ONLY_TOUCHED;
         return;
     }
     mbopt_options *options = &again->options;
-    *options = again->cell->asked;
-    mbopt_options_detach(options);
-    options->seed = again->run->seed;
-    if (options->lr != MBOPT_AUTO)
-        options->lr = again->cell->shown.best->lr;
+    *options = mbopt_cell_options(study, again->cell, again->cell->shown.best, again->run);
     if (mbopt_cell_has_free_length(again->cell)) {
         options->steps = again->steps[end];
         options->epochs = MBOPT_AUTO;
     }
-    if (study->session->backend != &mbopt_cpu_backend) /* where it was timed */
-        options->device = MBOPT_DEVICE_CUDA;
     series->recommended = options;
     series->no_recommendation = NULL;
 }
@@ -242,6 +236,26 @@ static mbopt_status replay_cell(mbopt_study *study, const mbopt_cell *cell,
     return status;
 }
 
+/* Runs that went alone were timed as they went, and were `train`'s own already. */
+static mbopt_status recommend_lone_run(mbopt_study *study, const mbopt_cell *cell,
+                                       mbopt_sweep_series *series)
+{
+    if (isnan(cell->shown.seconds_to_target.median))
+        return MBOPT_OK;
+    const mbopt_sweep_run *run = choose_run(cell);
+    series->no_recommendation = ONLY_TOUCHED;
+    if (!(run->objective <= series->target))
+        return MBOPT_OK;
+    mbopt_options *options;
+    if (!MBOPT_NEW(&study->findings->arena, options, 1))
+        return MBOPT_NO_MEMORY;
+    *options = mbopt_cell_options(study, cell, cell->shown.best, run);
+    series->fastest = &cell->shown;
+    series->recommended = options;
+    series->no_recommendation = NULL;
+    return MBOPT_OK;
+}
+
 /* The cell with the least time above `seconds`, or NULL. */
 static const mbopt_cell *next_fastest(const mbopt_study *study, const mbopt_cell *cells,
                                       double seconds)
@@ -265,6 +279,8 @@ mbopt_status mbopt_series_solo(mbopt_study *study, mbopt_cell *cells, mbopt_swee
                                 : series->start <= series->target
                                     ? "the target is met before the first step"
                                     : "no batch size reached the target with most of its seeds";
+    if (cells->lone_runs) /* then it is the only cell */
+        return recommend_lone_run(study, cells, series);
     mbopt_status status = time_cells(study, cells);
     const mbopt_cell *cell = next_fastest(study, cells, -1.0);
     if (!status && !cell && best && has_time(study))

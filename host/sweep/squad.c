@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "sweep/cells.h"
+#include "sweep/validation.h"
 #include "train/objective.h"
 
 enum {
@@ -128,22 +129,6 @@ static bool divide(mbopt_study *study, entry *entries, int count, mbopt_squad *s
     return true;
 }
 
-static bool add_runs(mbopt_study *study, mbopt_sweep_rate *rate, mbopt_sweep_run **runs)
-{
-    const mbopt_sweep_run **list;
-    if (!MBOPT_NEW(&study->findings->arena, *runs, study->grid.seeds) ||
-        !MBOPT_NEW(&study->findings->arena, list, study->grid.seeds))
-        return false;
-    for (int i = 0; i < study->grid.seeds; i++) {
-        (*runs)[i].seed = study->options.seed + i;
-        list[i] = &(*runs)[i];
-    }
-    rate->runs = list;
-    rate->run_count = study->grid.seeds;
-    study->runs += study->grid.seeds;
-    return true;
-}
-
 /* Cells that differ only in their penalty can share a squad. */
 mbopt_status mbopt_squads_form(mbopt_study *study, mbopt_squad **squads, int *count)
 {
@@ -163,7 +148,7 @@ mbopt_status mbopt_squads_form(mbopt_study *study, mbopt_squad **squads, int *co
                     continue;
                 entries[next] =
                     (entry){cell, {(float)cell->rates[j]->lr, cell->plan.tuning.l2}, .runs = NULL};
-                if (!add_runs(study, cell->rates[j], &entries[next++].runs))
+                if (!mbopt_rate_add_runs(study, cell->rates[j], &entries[next++].runs))
                     return MBOPT_NO_MEMORY;
             }
         }
@@ -183,9 +168,9 @@ mbopt_status mbopt_squads_form(mbopt_study *study, mbopt_squad **squads, int *co
 }
 
 /* The run ends at point `last`. If it overflowed there, its curve stops short of that. */
-static mbopt_status finish(mbopt_study *study, const mbopt_squad *squad, mbopt_member *member,
-                           int last)
+static mbopt_status finish(mbopt_study *study, const mbopt_squad *squad, int index, int last)
 {
+    mbopt_member *member = &squad->members[index];
     mbopt_curve *curve;
     if (!MBOPT_NEW(&study->findings->arena, curve, 1))
         return MBOPT_NO_MEMORY;
@@ -208,7 +193,12 @@ static mbopt_status finish(mbopt_study *study, const mbopt_squad *squad, mbopt_m
             .curve = curve,
         };
     study->finished_runs += squad->copies;
-    return MBOPT_OK;
+    const float *zeros = study->validator->model->trained; /* step 0 has no snapshot */
+    const mbopt_status status = mbopt_validate_run(
+        study, member->run, last ? mbopt_snapshot(study, squad, last, index) : zeros);
+    for (int copy = 1; copy < squad->copies; copy++)
+        member->run[copy].validation = member->run->validation;
+    return status;
 }
 
 static mbopt_status settle_member(mbopt_study *study, const mbopt_squad *squad, int index)
@@ -217,7 +207,7 @@ static mbopt_status settle_member(mbopt_study *study, const mbopt_squad *squad, 
     const int last = squad->reached - 1;
     for (int point = squad->measured; point <= last; point++)
         if (!isfinite(member->objectives[point]))
-            return finish(study, squad, member, point);
+            return finish(study, squad, index, point);
     bool converged = false;
     if (mbopt_squad_checks_at(squad, last)) {
         const mbopt_status status = mbopt_check_convergence(
@@ -227,7 +217,7 @@ static mbopt_status settle_member(mbopt_study *study, const mbopt_squad *squad, 
         if (status)
             return status;
     }
-    return converged || mbopt_squad_is_over(squad) ? finish(study, squad, member, last) : MBOPT_OK;
+    return converged || mbopt_squad_is_over(squad) ? finish(study, squad, index, last) : MBOPT_OK;
 }
 
 static void bring_end_closer(const mbopt_study *study, mbopt_squad *squad)

@@ -78,9 +78,3 @@ bool mbopt_squad_checks_at(const mbopt_squad *squad, int point);
 /* Once the pending points have objectives: ends the runs that are over and puts them in the tree,
  * and brings the squad's end closer if its runs have shown what they can do. */
 mbopt_status mbopt_squad_settle(mbopt_study *study, mbopt_squad *squad);
-
-/* The point after step `steps`: as late as it can be, and be within a tenth of the step after. */
-MBOPT_INLINE int64_t mbopt_next_point(int64_t steps)
-{
-    return steps + 1 + steps / 11;
-}

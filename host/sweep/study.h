@@ -4,12 +4,14 @@
 #include "sweep/arena.h"
 #include "sweep/sample.h"
 #include "train/plan.h"
+#include "train/validation.h"
 
 /* What the runs with one penalty aim for. */
 typedef struct {
     double l2, target;
-    double lowest;         /* the least exact objective so far */
-    float *lowest_weights; /* where that was */
+    double lowest;            /* the least exact objective so far */
+    float *lowest_weights;    /* where that was */
+    bool searched, converged; /* a run has gone to find the optimum; it believes that it has */
     mbopt_anchor anchor;
     double squared_errors; /* of estimates that were then made exact */
     int64_t error_count;
@@ -23,9 +25,10 @@ typedef struct {
     mbopt_options asked;    /* what `train` would be given, but for the rate and the seed */
     mbopt_options resolved; /* by the plan */
     mbopt_plan plan;
-    bool until_arrival; /* its planned steps are only a limit */
-    double soonest;     /* the fewest steps in which all the seeds of a rate have arrived */
-    int low_rung;       /* of the ladder of rates, where the sweep chooses them */
+    mbopt_sweep_run *lone_runs; /* one a seed, if its runs go alone and not in squads; else NULL */
+    bool until_arrival;         /* its planned steps are only a limit */
+    double soonest;             /* the fewest steps in which all the seeds of a rate have arrived */
+    int low_rung;               /* of the ladder of rates, where the sweep chooses them */
 } mbopt_cell;
 
 typedef struct {
@@ -36,6 +39,7 @@ typedef struct {
 
 typedef struct {
     const mbopt_problem *problem;
+    const mbopt_validator *validator;
     mbopt_options options;
     mbopt_grid grid;
     mbopt_findings *findings;
@@ -56,6 +60,12 @@ typedef struct {
 
 /* Tells the caller how far the sweep is, and returns whether to go on. */
 bool mbopt_study_goes_on(mbopt_study *study);
+
+/* The point after step `steps`: as late as it can be, and be within a tenth of the step after. */
+MBOPT_INLINE int64_t mbopt_next_point(int64_t steps)
+{
+    return steps + 1 + steps / 11;
+}
 
 /* mantissa x 10^exponent, as the same number written out would be read. */
 MBOPT_INLINE double mbopt_decimal(double mantissa, double exponent)

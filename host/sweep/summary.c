@@ -23,6 +23,14 @@ mbopt_spread mbopt_spread_of(double *values, int count)
     return (mbopt_spread){values[0], values[count / 2], values[count - 1]};
 }
 
+const mbopt_sweep_run *mbopt_run_with_loss(const mbopt_sweep_rate *rate, double loss)
+{
+    int index = 0;
+    while (compare(rate->runs[index]->validation.loss, loss) != 0)
+        index++;
+    return rate->runs[index];
+}
+
 /* `values` has room for three figures a run. */
 static void summarise_rate(mbopt_sweep_rate *rate, double *values)
 {
@@ -47,6 +55,9 @@ static void summarise_rate(mbopt_sweep_rate *rate, double *values)
     rate->steps_to_target = mbopt_spread_of(steps, count);
     rate->epochs_to_target = mbopt_spread_of(epochs, count);
     rate->objective = mbopt_spread_of(ends, count).median;
+    for (int i = 0; i < count; i++)
+        values[i] = runs[i]->validation.loss;
+    rate->validation = mbopt_run_with_loss(rate, mbopt_spread_of(values, count).median)->validation;
 }
 
 bool mbopt_rate_beats(const mbopt_sweep_rate *a, const mbopt_sweep_rate *b)

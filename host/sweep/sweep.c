@@ -9,12 +9,14 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "math/loss.h"
+#include "sweep/automatic.h"
 #include "sweep/cells.h"
 #include "sweep/critical.h"
 #include "sweep/goals.h"
 #include "sweep/grid.h"
 #include "sweep/solo.h"
 #include "sweep/summary.h"
+#include "sweep/validation.h"
 #include "sweep/waves.h"
 #include "train/devices.h"
 #include "train/objective.h"
@@ -61,7 +63,8 @@ static mbopt_status open_device(mbopt_study *study)
     study->memory = mbopt_min(mbopt_memory_limit() / 8, study->session->free_bytes / 4);
     if (study->grid.memory != MBOPT_AUTO)
         study->memory = study->grid.memory;
-    if (study->sample.problem.rows.count < study->problem->rows.count && !study->grid.exact_curves)
+    if (study->sample.problem.rows.count < study->problem->rows.count &&
+        !study->grid.exact_curves && !mbopt_auto_is_all(&study->grid))
         status = mbopt_session_open(study->session->backend, &study->sample.problem, NULL,
                                     &study->options, &study->sample.session);
     return status;
@@ -70,13 +73,13 @@ static mbopt_status open_device(mbopt_study *study)
 /* Runs of a fixed length can set their own goals, if all their snapshots can be kept until then. */
 static bool can_set_own_goals(const mbopt_study *study, const mbopt_squad *squads, int count)
 {
-    int64_t bytes = 0;
-    for (const mbopt_squad *squad = squads; squad < squads + count; squad++) {
-        bytes += mbopt_squad_snapshot_bytes(study, squad, squad->points);
-        if (squad->model->until_arrival || squad->model->plan.stops_at_tol || bytes > study->memory)
+    for (const mbopt_cell *cell = study->cells; cell < study->cells + study->cell_count; cell++)
+        if (cell->until_arrival || cell->plan.stops_at_tol)
             return false;
-    }
-    return true;
+    int64_t bytes = 0;
+    for (int i = 0; i < count && bytes <= study->memory; i++)
+        bytes += mbopt_squad_snapshot_bytes(study, &squads[i], squads[i].points);
+    return bytes <= study->memory;
 }
 
 static mbopt_status run_then_set_goals(mbopt_study *study, mbopt_squad *squads, int count)
@@ -86,23 +89,33 @@ static mbopt_status run_then_set_goals(mbopt_study *study, mbopt_squad *squads, 
         return MBOPT_NO_MEMORY;
     for (int i = 0; i < count; i++)
         squads[i].window = squads[i].points;
+    const int64_t lone_runs = study->finished_runs;
     mbopt_status status = mbopt_waves_run(study, squads, count, false);
     int ended_count = 0;
     for (int i = 0; i < count; i++)
         if (mbopt_squad_is_over(&squads[i]))
             ended[ended_count++] = &squads[i];
-    study->finished_runs = 0; /* settling counts them again */
+    study->finished_runs = lone_runs; /* settling counts the rest again */
     if (!status)
         status = mbopt_goals_from_runs(study, ended, ended_count);
     return status ? status : mbopt_squads_settle(study, ended, ended_count);
 }
 
-static mbopt_status run_round(mbopt_study *study, mbopt_squad *squads, int count, bool first)
+static mbopt_status set_goals_then_run(mbopt_study *study, mbopt_squad *squads, int count)
 {
-    if (first && can_set_own_goals(study, squads, count))
-        return run_then_set_goals(study, squads, count);
-    const mbopt_status status = first ? mbopt_goals_from_optimum(study) : MBOPT_OK;
+    const mbopt_status status = mbopt_goals_from_optimum(study);
     return status ? status : mbopt_waves_run(study, squads, count, true);
+}
+
+static mbopt_status run_first_round(mbopt_study *study, mbopt_squad *squads, int count)
+{
+    mbopt_status status = mbopt_goals_start(study);
+    if (!status)
+        status = mbopt_auto_take_runs(study);
+    if (!status)
+        status = can_set_own_goals(study, squads, count) ? run_then_set_goals(study, squads, count)
+                                                         : set_goals_then_run(study, squads, count);
+    return status ? status : mbopt_auto_find_arrivals(study);
 }
 
 static mbopt_status run_rounds(mbopt_study *study)
@@ -111,9 +124,10 @@ static mbopt_status run_rounds(mbopt_study *study)
         mbopt_squad *squads;
         int count = 0;
         mbopt_status status = mbopt_squads_form(study, &squads, &count);
-        if (status || count == 0)
+        if (status || (count == 0 && !first))
             return status;
-        status = run_round(study, squads, count, first);
+        status = first ? run_first_round(study, squads, count)
+                       : mbopt_waves_run(study, squads, count, true);
         for (int i = 0; i < count; i++)
             mbopt_squad_drop_snapshots(study, &squads[i]);
         const bool stopped = study->findings->shown.stopped;
@@ -137,8 +151,7 @@ static mbopt_status conclude_series(mbopt_study *study, mbopt_cell *cells,
         !MBOPT_NEW(&study->findings->arena, batches, study->batch_count))
         return MBOPT_NO_MEMORY;
     const mbopt_goal *goal = cells->goal;
-    /* With a rate given, `auto` only stands for Adam. */
-    const mbopt_options *named = cells->asked.lr == MBOPT_AUTO ? &cells->asked : &cells->resolved;
+    const mbopt_options *named = cells->lone_runs ? &cells->asked : &cells->resolved;
     *series = (mbopt_sweep_series){
         .optimizer = mbopt_option_choice("optimizer", named->optimizer),
         .sampling = mbopt_option_choice("sampling", cells->asked.sampling),
@@ -155,7 +168,8 @@ static mbopt_status conclude_series(mbopt_study *study, mbopt_cell *cells,
         return MBOPT_OK;
     *made = series;
     mbopt_fit_critical_batch(series);
-    return mbopt_series_solo(study, cells, series);
+    const mbopt_status status = mbopt_choose_in_series(study, cells, series);
+    return status ? status : mbopt_series_solo(study, cells, series);
 }
 
 static mbopt_status conclude(mbopt_study *study)
@@ -173,6 +187,7 @@ static mbopt_status conclude(mbopt_study *study)
         status = conclude_series(study, &study->cells[i], &list[result->series_count]);
         result->series_count += list[result->series_count] != NULL;
     }
+    mbopt_choose_series(result);
     return status;
 }
 
@@ -222,6 +237,7 @@ mbopt_status mbopt_sweep(const mbopt_data *data, const mbopt_options *options,
 
     mbopt_prepared prepared;
     study.problem = &prepared.problem;
+    study.validator = &prepared.validator;
     status = mbopt_prepare(data, &study.options, NULL, &prepared);
     if (!status)
         status = run_study(&study);

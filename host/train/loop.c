@@ -66,7 +66,7 @@ static mbopt_status take_chunk(loop *own, int64_t planned)
     const mbopt_summary *summary = own->record->summary;
     const int64_t first = summary->steps;
     const int64_t check = run->plan->stops_at_tol ? mbopt_next_check(first, planned) : INT64_MAX;
-    const int64_t noted = mbopt_min(mbopt_record_next(own->record, first), planned);
+    const int64_t noted = mbopt_min(mbopt_record_next(own->record), planned);
     int64_t end = mbopt_min(first + run->session->paces[0].chunk_steps, mbopt_min(check, noted));
 
     mbopt_status status = step(own, first, &end);

@@ -22,9 +22,10 @@ static bool goes_by_epochs(const mbopt_options *options)
     return options->history || mbopt_stops_early(options);
 }
 
-int64_t mbopt_record_next(const mbopt_record *record, int64_t steps)
+int64_t mbopt_record_next(const mbopt_record *record)
 {
     const mbopt_run *run = record->run;
+    const int64_t steps = record->recorded_steps;
     if (run->tracer)
         return run->tracer->next_point(steps);
     return goes_by_epochs(run->options) ? mbopt_next_epoch_end(&run->plan->method.sampler, steps)
@@ -115,6 +116,8 @@ mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point)
     summary->epochs = summary->kept_epochs = point->epochs;
     summary->objective = point->objective;
     summary->validation = MBOPT_NOT_VALIDATED;
+    if (point->weights)
+        record->recorded_steps = point->steps;
     if (point->steps == 0)
         record->start = point->objective;
     else

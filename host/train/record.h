@@ -17,7 +17,8 @@ typedef struct {
     const mbopt_run *run;
     mbopt_summary *summary; /* as of the latest point */
     double began;
-    double start; /* the objective at the first point, which must come with one */
+    double start;           /* the objective at the first point, which must come with one */
+    int64_t recorded_steps; /* at the latest point of record */
 
     /* For early stopping: where the validation loss was lowest. */
     float *best_weights;
@@ -28,9 +29,9 @@ typedef struct {
 /* Starts the clock of train_seconds. Every record must be ended. */
 mbopt_record mbopt_record_start(const mbopt_run *run, mbopt_summary *summary);
 
-/* For a loop whose steps are shorter than an epoch: the first step count past `steps` that should
+/* For a loop whose steps are shorter than an epoch: the next step count that should
  * be a point of record, or INT64_MAX. Any other loop makes one of every step. */
-int64_t mbopt_record_next(const mbopt_record *record, int64_t steps);
+int64_t mbopt_record_next(const mbopt_record *record);
 
 /* Takes a pass over the rows only for a figure that someone wants and the point lacks. */
 mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point);

@@ -136,6 +136,62 @@ test_each_penalty_has_an_answer_from_its_fastest_series() {
         | min_by([.batches[].seconds_to_target.median | numbers] | min).recommended.command)'
 }
 
+# repeats_validation: runs the chosen command in the JSON in `out`.
+repeats_validation() {
+    local command loss
+    command=$(jq -r .validated.command out) loss=$(jq .validated.validation_loss out)
+    PATH=$(dirname "$program"):$PATH sh -c "$command --json" >out 2>err || fail "$command failed"
+    satisfies ".validation_loss / $loss - 1 | fabs < 1e-4"
+}
+
+test_validation_picks_the_penalty() {
+    local flags=(two.svm -o dir --l2 '0,1e-3,0.1,10' --validation-fraction 0.3 --validation-seed 4)
+    sweep 0 "${flags[@]}" --json
+    column_is optimizer auto
+    local best
+    best=$(tail -n +2 dir/runs.csv | sort -t, -gk15,15 | awk -F, 'NR == 1 { print $4 }')
+    satisfies ".runs == 4 and .rows == 26 and .validation_rows == 11 and .validated.l2 == $best"
+    satisfies '.command == .validated.command and .penalty_at_edge == false'
+    repeats_validation
+    sweep 0 "${flags[@]}"
+    [[ $(head -n 1 out) == "Use --l2 $best." ]] || fail "no answer on the first line"
+    contains dir/report.html "Use --l2 $best"
+    contains dir/report.html 'validation loss against l2'
+    contains dir/runs.csv target,validation_loss,validation_accuracy
+    page_is_sound
+}
+
+test_a_penalty_at_the_edge_is_pointed_out() {
+    sweep 0 values.svm -o dir --loss squared --l2 1,10 --validation values.svm
+    contains out 'at the edge of the penalties tried, so a smaller one'
+    contains dir/report.html 'at the edge of the penalties tried'
+    contains dir/runs.csv validation_rmse
+    sweep 0 values.svm -o dir --loss squared --l2 0,10 --validation values.svm --json
+    satisfies '.validated.l2 == 0 and .penalty_at_edge == false'
+    page_is_sound
+}
+
+test_penalties_without_validation_say_what_to_add() {
+    sweep 0 two.svm -o dir --l2 0.01,0.1
+    contains out --validation-fraction
+    page_is_sound
+}
+
+test_any_grid_has_a_best_setting_in_validation() {
+    sweep 0 two.svm -o dir "${small[@]}" --validation-fraction 0.3 --seed 5
+    grep -q '^Use batch size' <(head -n 1 out) || fail "no answer on the first line"
+    contains out 'Best in validation: batch size'
+    contains dir/report.html 'Best in validation'
+    sweep 0 two.svm -o dir "${small[@]}" --validation-fraction 0.3 --seed 5 --l2 0.01,1 --json
+    page_is_sound
+    repeats_validation
+    sweep 0 values.svm -o dir --loss squared --optimizer sgd --lr 1e6 --steps 50 --l2 0,1 \
+        --validation values.svm
+    contains out 'No penalty to recommend'
+    column_is validation_loss ''
+    page_is_sound
+}
+
 test_a_file_name_stays_text() {
     local name=$'<script>&"\e[2J\xff\xc2\x9b.svm'
     cp two.svm "$name"

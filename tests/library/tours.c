@@ -126,16 +126,23 @@ static mbopt_status validate(const char *flags, uint32_t *digest)
     return status;
 }
 
+/* Under `auto`, it compares penalties by validation. */
 static mbopt_status sweep(const char *flags, uint32_t *digest)
 {
+    static const double penalties[] = {0.1, 1.0};
     mbopt_options options;
     mbopt_grid grid = MBOPT_GRID_INIT;
     grid.seeds = 2;
+    if (strstr(flags, "optimizer=auto")) {
+        grid.penalties = penalties;
+        grid.penalty_count = 2;
+    }
     mbopt_data *data = NULL;
     mbopt_sweep_result *result = NULL;
     mbopt_status status = parse_flags(flags, &options);
     if (!status)
         status = mbopt_data_read(THREE_CLASSES, NULL, NULL, &data);
+    options.validation = grid.penalties ? data : NULL;
     if (!status)
         status = mbopt_sweep(data, &options, &grid, &result);
     if (!status) {
@@ -270,6 +277,7 @@ const tour tours[] = {
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},
     {"train", validate, "lr=0.5 epochs=4 average patience=1 threads=1"},
     {"sweep", sweep, "epochs=2 threads=1"},
+    {"sweep", sweep, "optimizer=auto steps=3 threads=1"},
     {"model", keep_and_use_a_model, "steps=5"},
     {"online", learn_online, "steps=2"},
     {"stepper", step_alone, "lr=0.1"},

@@ -2,7 +2,7 @@ add_library(test_sweep_support STATIC sweeps.c)
 target_link_libraries(test_sweep_support PUBLIC test_training_support)
 link_libraries(test_sweep_support)
 
-foreach(suite answers critical grid objectives)
+foreach(suite answers critical grid objectives penalties)
   mbopt_add_suite(${suite})
 endforeach()
 

@@ -50,3 +50,9 @@ double trained_objective(const table *data, const mbopt_options *options)
     mbopt_model_free(model);
     return objective;
 }
+
+bool stop_at_nth_call(const mbopt_progress *progress, void *calls_left)
+{
+    (void)progress;
+    return (*(int *)calls_left)-- > 0;
+}

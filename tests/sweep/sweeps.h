@@ -26,3 +26,6 @@ mbopt_options options_of(const leaf *at, const mbopt_options *options);
 
 /* What mbopt_train() ends at; NaN if it diverges. */
 double trained_objective(const table *data, const mbopt_options *options);
+
+/* For on_progress, with an int as its context. */
+bool stop_at_nth_call(const mbopt_progress *progress, void *calls_left);

@@ -232,12 +232,6 @@ static void test_a_stopped_sweep_keeps_the_runs_that_finished(void)
     table_free(&data);
 }
 
-static bool stop_at_nth_call(const mbopt_progress *progress, void *calls_left)
-{
-    (void)progress;
-    return (*(int *)calls_left)-- > 0;
-}
-
 static void test_a_sweep_can_be_stopped_at_any_moment(void)
 {
     table data = table_make(16, 2, 2, 7);

@@ -28,6 +28,12 @@ void axis_include(axis *range, double value)
 /* Leaves a margin, and spans at least a decade so that there are ticks to read. */
 static void axis_widen(axis *range)
 {
+    if (range->linear) {
+        const double room = fmax(0.1 * (range->high - range->low), 1e-3 * range->high);
+        range->low -= room;
+        range->high += room;
+        return;
+    }
     const double decades = log10(range->high) - log10(range->low);
     const double margin = pow(10, fmin(5, fmax(0.05 * decades, (1.05 - decades) / 2)));
     range->low /= margin;
@@ -37,8 +43,10 @@ static void axis_widen(axis *range)
 /* What is out of range, as 0 is, lands just outside. */
 static double percent_along(const axis *range, double value)
 {
-    const double low = log(range->low);
-    return fmin(110, fmax(-10, 100 * (log(value) - low) / (log(range->high) - low)));
+    const double share =
+        range->linear ? (value - range->low) / (range->high - range->low)
+                      : (log(value) - log(range->low)) / (log(range->high) - log(range->low));
+    return fmin(110, fmax(-10, 100 * share));
 }
 
 static double across(const chart *plot, double x)
@@ -68,9 +76,29 @@ phrase tick_text(double value)
     return phrase_of("%.2ge%.0f", value / pow(10, exponent), exponent);
 }
 
+/* At multiples of 1, 2 or 5 times a power of ten. Returns the count. */
+static int find_linear_ticks(const axis *range, double ticks[MAX_TICKS])
+{
+    const double least = (range->high - range->low) / (MAX_TICKS - 1);
+    const double unit = pow(10, ceil(log10(least)));
+    const double gap = unit / (unit >= 5 * least ? 5 : unit >= 2 * least ? 2 : 1);
+    const double first = ceil(range->low / gap);
+    int count = 0;
+    for (; count < MAX_TICKS && (first + count) * gap <= range->high; count++)
+        ticks[count] = (first + count) * gap;
+    return count;
+}
+
+static phrase label_for(const axis *range, double tick)
+{
+    return range->linear ? phrase_of("%.5g", tick) : tick_text(tick);
+}
+
 /* Every few decades, or at 1, 2 and 5 on a short axis. Returns the count. */
 static int find_ticks(const axis *range, double ticks[MAX_TICKS])
 {
+    if (range->linear)
+        return find_linear_ticks(range, ticks);
     static const double multiples[] = {1, 2, 5};
     const double low = log10(range->low), high = log10(range->high);
     const int stride = (int)ceil((high - low) / (MAX_TICKS - 0.5));
@@ -136,11 +164,11 @@ bool chart_begin(chart *plot, const char *if_empty)
     double ticks[MAX_TICKS];
     for (int i = 0, count = find_ticks(&plot->x, ticks); i < count; i++) {
         upright_line(plot->out, "grid", across(plot, ticks[i]));
-        frame_label_x(plot->out, across(plot, ticks[i]), tick_text(ticks[i]).text);
+        frame_label_x(plot->out, across(plot, ticks[i]), label_for(&plot->x, ticks[i]).text);
     }
     for (int i = 0, count = find_ticks(&plot->y, ticks); i < count; i++) {
         level_line(plot->out, "grid", down(plot, ticks[i]));
-        frame_label_y(plot->out, down(plot, ticks[i]), tick_text(ticks[i]).text);
+        frame_label_y(plot->out, down(plot, ticks[i]), label_for(&plot->y, ticks[i]).text);
     }
     level_line(plot->out, "base", 100);
     return true;

@@ -10,10 +10,11 @@
 
 enum { CHART_PIXELS = 280 };
 
-/* A logarithmic axis. Set the title, and let axis_include() find the rest. */
+/* Logarithmic, unless it is `linear`. Set the title, and let axis_include() find the range. */
 typedef struct {
     const char *title;
     double low, high;
+    bool linear; /* it too shows only values above 0 */
 } axis;
 
 typedef struct {

@@ -13,4 +13,7 @@ void draw_time(FILE *out, const contest *rivals);
 void draw_objective(FILE *out, const mbopt_sweep_series *series);
 void draw_noise(FILE *out, const mbopt_sweep_series *series);
 
+/* The validation loss against the penalty. */
+void draw_penalties(FILE *out, const mbopt_sweep_result *result);
+
 void draw_heat_map(FILE *out, const mbopt_sweep_series *series);

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "quoting.h"
+#include "sweep/page/chart.h"
 #include "sweep/page/figures.h"
+#include "sweep/penalties.h"
 #include "sweep/ready_command.h"
 #include "sweep/table.h"
 
@@ -24,14 +26,16 @@ static void write_head(FILE *out, const sweep_findings *findings)
     const mbopt_sweep_result *result = findings->result;
     const char *path = findings->arguments->data;
     const char *name = strcmp(path, "-") == 0 ? "standard input" : basename(path);
-    fputs("<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'/>\n"
-          "<meta name='viewport' content='width=device-width, initial-scale=1'/>\n"
-          "<title>Which batch size for ",
-          out);
+    const char *question = compares_penalties(findings) ? "Which penalty" : "Which batch size";
+    fprintf(out,
+            "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'/>\n"
+            "<meta name='viewport' content='width=device-width, initial-scale=1'/>\n"
+            "<title>%s for ",
+            question);
     write_html(out, name);
     fputs("?</title>\n<style>\n", out);
     fwrite(style, 1, sizeof style, out);
-    fputs("</style></head>\n<body><header><h1>Which batch size for <b>", out);
+    fprintf(out, "</style></head>\n<body><header><h1>%s for <b>", question);
     write_html(out, name);
     fputs("</b>?</h1>\n", out);
     write_element(out, "p",
@@ -47,10 +51,9 @@ static void write_head(FILE *out, const sweep_findings *findings)
 }
 
 /* Each flag is in a box of its own, so that lines break between flags and not at hyphens. */
-static void write_command(FILE *out, const sweep_findings *findings,
-                          const mbopt_sweep_series *series)
+static void write_command(FILE *out, const sweep_findings *findings, const mbopt_options *options)
 {
-    char *command = ready_command(findings->arguments, series);
+    char *command = ready_command(findings->arguments, options);
     if (!command)
         return;
     fputs("<pre>", out);
@@ -81,7 +84,7 @@ static void write_answer(FILE *out, const sweep_findings *findings, const contes
         fprintf(out, "<p class='penalty'>For l2 = %g</p>", rivals->leader->l2);
     write_element(out, "h2", describe_answer(rivals).text);
     write_element(out, "p", describe_arrival(rivals->leader).text);
-    write_command(out, findings, rivals->leader);
+    write_command(out, findings, rivals->leader->recommended);
     write_scales(out, rivals->leader);
     fputs("</section>\n", out);
 }
@@ -147,7 +150,7 @@ static void write_rival(FILE *out, const sweep_findings *findings, const contest
                 fastest->best->lr);
     fprintf(out, "%s</summary>\n", fastest ? "" : "has no fastest batch size");
     write_element(out, "p", describe_arrival(series).text);
-    write_command(out, findings, series);
+    write_command(out, findings, series->recommended);
     write_scales(out, series);
     fputs("<div class='figures'>", out);
     draw_objective(out, series);
@@ -157,35 +160,94 @@ static void write_rival(FILE *out, const sweep_findings *findings, const contest
     fputs("</div></details>\n", out);
 }
 
+static void write_choice(FILE *out, const sweep_findings *findings)
+{
+    const mbopt_sweep_series *best = findings->result->validated;
+    fputs("<section class='answer'>", out);
+    write_element(out, "h2", describe_choice(findings).text);
+    if (findings->result->penalty_at_edge)
+        fprintf(out, "<p class='penalty'>%s</p>", describe_edge(findings->result).text);
+    write_element(out, "p", explain_choice(findings).text);
+    write_command(out, findings, best ? best->validated.options : NULL);
+    fputs("</section>\n", out);
+}
+
+static void write_penalties(FILE *out, const sweep_findings *findings)
+{
+    fputs("<h2>Penalties</h2>\n<div class='figures'>", out);
+    if (findings->validation_rows)
+        draw_penalties(out, findings->result);
+    figure_begin(out, "Each penalty", "At the end of training: the median over the seeds.");
+    fputs("<div class='scroll'><table>\n", out);
+    contest rivals = {0};
+    do {
+        const penalty_row row = penalty_row_for(findings, rivals.series ? &rivals : NULL);
+        fputs(row.best ? "<tr class='fastest'>" : "<tr>", out);
+        for (int i = 0; i < row.count; i++)
+            write_element(out, rivals.series ? "td" : "th", row.cells[i].text);
+        fputs("</tr>\n", out);
+    } while (next_contest(findings->result, &rivals));
+    fputs("</table></div>", out);
+    figure_end(out);
+    fputs("</div>\n", out);
+}
+
+static void write_curves(FILE *out, const mbopt_sweep_result *result)
+{
+    for (int i = 0; i < result->series_count; i++) {
+        fprintf(out, "<details><summary><b>Training at l2 = %g</b></summary>\n",
+                result->series[i]->l2);
+        draw_objective(out, result->series[i]);
+        fputs("</details>\n", out);
+    }
+}
+
 static void write_method(FILE *out, const mbopt_sweep_result *result)
 {
-    fputs("<footer><h2>Method</h2>\n<p>Batch sizes are compared by the steps that they need to "
+    fputs("<h2>Method</h2>\n<p>Batch sizes are compared by the steps that they need to "
           "reach a target objective, each at its own best rate (Shallue et al. 2019). A run that "
           "never arrives counts as slower than any that does. Target: ",
           out);
     write_html(out, result->target_rule);
-    fprintf(out,
-            ".</p>\n<p>The critical batch size B<sub>crit</sub> comes from fitting steps = "
-            "S<sub>min</sub> (1 + B<sub>crit</sub> / B), and the noise scale is trace(covariance) "
-            "/ |gradient|&#178; over the rows (McCandlish et al. 2018). The objective is that of "
-            "the training data; times hold for this device only. Without --exact-curves, some "
-            "points of the curves are estimated from a sample of the rows.</p>\n"
-            "<p>Made by mbopt %s. Every run is in runs.csv, and its curve in curves.csv.</p>"
-            "</footer>\n",
-            mbopt_version());
+    fputs(".</p>\n<p>The critical batch size B<sub>crit</sub> comes from fitting steps = "
+          "S<sub>min</sub> (1 + B<sub>crit</sub> / B), and the noise scale is trace(covariance) "
+          "/ |gradient|&#178; over the rows (McCandlish et al. 2018). The objective is that of "
+          "the training data; times hold for this device only. Without --exact-curves, some "
+          "points of the curves are estimated from a sample of the rows.</p>\n",
+          out);
 }
 
-void write_page(FILE *out, const sweep_findings *findings)
+static void write_batch_sizes(FILE *out, const sweep_findings *findings)
 {
-    write_head(out, findings);
     for (contest rivals = {0}; next_contest(findings->result, &rivals);)
         write_answer(out, findings, &rivals);
+    if (findings->validation_rows && !compares_penalties(findings))
+        write_choice(out, findings);
     for (contest rivals = {0}; next_contest(findings->result, &rivals);) {
         write_leader(out, &rivals);
         for (int i = 0; i < rivals.count; i++)
             if (rivals.series[i] != rivals.leader)
                 write_rival(out, findings, &rivals, rivals.series[i]);
     }
-    write_method(out, findings->result);
-    fputs("</body></html>\n", out);
+}
+
+void write_page(FILE *out, const sweep_findings *findings)
+{
+    const bool only_penalties = compares_only_penalties(findings->result);
+    write_head(out, findings);
+    if (compares_penalties(findings)) {
+        write_choice(out, findings);
+        write_penalties(out, findings);
+    }
+    if (only_penalties)
+        write_curves(out, findings->result);
+    else
+        write_batch_sizes(out, findings);
+    fputs("<footer>", out);
+    if (!only_penalties)
+        write_method(out, findings->result);
+    fprintf(out,
+            "<p>Made by mbopt %s. Every run is in runs.csv, and its curve in curves.csv.</p>"
+            "</footer>\n</body></html>\n",
+            mbopt_version());
 }
