@@ -213,7 +213,7 @@ typedef struct mbopt_options {
     mbopt_optimizer optimizer;
     double lr, beta1, beta2, eps, weight_decay;
     mbopt_eps_place eps_place;
-    bool no_debias_momentum;
+    bool no_debias_momentum, lazy;
     bool average;
     double average_from;
 

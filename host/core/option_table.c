@@ -85,6 +85,8 @@ const mbopt_option mbopt_option_table[] = {
     {SWITCH("average", average, RULE, "Save the mean of the iterates, and not the last")},
     {DERIVED("average-from", average_from, RULE, REAL, "X", epoch_count, "half the planned run",
              "Average the iterates that come after X epochs; implies --average")},
+    {SWITCH("lazy", lazy, RULE,
+            "On sparse rows, step only the features in each batch; the optimum is the same")},
 
     {DERIVED("lr", lr, RATE, REAL, "X|auto", positive, "derived from the data",
              "The learning rate; with no optimizer named, a number means adam")},

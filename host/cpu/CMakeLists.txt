@@ -1,11 +1,13 @@
-target_sources(mbopt_objects PRIVATE backend.c dispatch.c group.c passes.c team.c workspace.c)
+target_sources(mbopt_objects PRIVATE
+  backend.c dispatch.c group.c passes.c pool.c team.c workspace.c
+  sparse/backend.c sparse/cost.c sparse/group.c sparse/passes.c sparse/scores.c sparse/state.c)
 
 # Builds the vectorised loops for one instruction set, given by the flags that follow.
 function(mbopt_add_kernels set name)
-  add_library(mbopt_${set} OBJECT simd/table.c)
+  add_library(mbopt_${set} OBJECT simd/table.c simd/sparse/table.c)
   target_include_directories(mbopt_${set} PRIVATE .. ../../include)
   target_compile_definitions(mbopt_${set} PRIVATE
-    KERNELS=mbopt_kernels_${set} KERNELS_NAME="${name}")
+    KERNELS=mbopt_kernels_${set} SPARSE_KERNELS=mbopt_sparse_kernels_${set} KERNELS_NAME="${name}")
   target_compile_options(mbopt_${set} PRIVATE
     -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math ${ARGN})
   target_sources(mbopt_objects INTERFACE $<TARGET_OBJECTS:mbopt_${set}>)

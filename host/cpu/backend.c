@@ -48,7 +48,7 @@ static void describe(cpu_session *session, int threads, const char *how)
 static mbopt_status cpu_open(const mbopt_problem *problem, const mbopt_options *options,
                              mbopt_session **opened)
 {
-    enum { SEEDS_PER_THREAD = 4 }; /* enough to even out the threads' work */
+
     cpu_session *session = calloc(1, sizeof *session);
     if (!session)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to start training");
@@ -63,7 +63,7 @@ static mbopt_status cpu_open(const mbopt_problem *problem, const mbopt_options *
     session->threads = mbopt_cpu_thread_limit(options);
 
     session->base.free_bytes = mbopt_memory_limit();
-    session->base.busy_seeds = SEEDS_PER_THREAD * session->threads;
+    session->base.busy_seeds = MBOPT_SEEDS_PER_THREAD * session->threads;
     describe(session, session->threads, "");
     *opened = &session->base;
     return MBOPT_OK;
@@ -100,26 +100,22 @@ static mbopt_status open_groups(cpu_session *session, const mbopt_cohort *cohort
 static mbopt_status cpu_start(mbopt_session *base, const mbopt_cohort *cohorts, int count)
 {
     cpu_session *session = (cpu_session *)base;
-    int64_t seeds = 0, runs = 0;
-    for (int i = 0; i < count; i++) {
-        seeds += cohorts[i].seeds;
-        runs += (int64_t)cohorts[i].seeds * cohorts[i].tuning_count;
-    }
+    const mbopt_cohort_totals totals = mbopt_add_up_cohorts(cohorts, count);
     end_cohorts(session);
-    session->groups = calloc(runs + 1, sizeof *session->groups);
-    session->tasks = calloc(runs + 1, sizeof *session->tasks);
+    session->groups = calloc(totals.runs + 1, sizeof *session->groups);
+    session->tasks = calloc(totals.runs + 1, sizeof *session->tasks);
     session->placements = calloc(count + 1, sizeof *session->placements);
     base->paces = session->paces = calloc(count + 1, sizeof *session->paces);
     if (!session->groups || !session->tasks || !session->placements || !session->paces)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to start training");
 
     for (int i = 0; i < count; i++) {
-        const mbopt_status status = open_groups(session, &cohorts[i], i, seeds);
+        const mbopt_status status = open_groups(session, &cohorts[i], i, totals.seeds);
         if (status)
             return status;
     }
     for (int first = 0, length; first < count; first += length) {
-        length = mbopt_convoy_length(session->problem, cohorts + first, count - first, seeds,
+        length = mbopt_convoy_length(session->problem, cohorts + first, count - first, totals.seeds,
                                      session->threads);
         for (int i = first; length > 1 && i < first + length; i++) {
             session->placements[i].leader = first;

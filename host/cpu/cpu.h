@@ -1,13 +1,18 @@
 /* The CPU back end, and the passes over the rows that always run on the host. */
 #pragma once
 
-#include "train/backend.h"
+#include "train/upkeep.h"
 
-extern const mbopt_backend mbopt_cpu_backend;
+extern const mbopt_backend mbopt_cpu_backend, mbopt_cpu_sparse_backend;
+
+enum { MBOPT_SEEDS_PER_THREAD = 4 }; /* enough to even out the threads' work */
 
 /* A rough time for one step of a whole cohort, with as many threads as the back end would use. */
 double mbopt_cpu_step_seconds(const mbopt_problem *problem, const mbopt_cohort *cohort,
                               const mbopt_options *options);
+
+double mbopt_cpu_sparse_step_seconds(const mbopt_problem *problem, const mbopt_cohort *cohort,
+                                     mbopt_upkeep upkeep, const mbopt_options *options);
 
 void mbopt_cpu_describe(mbopt_device_info *info);
 
@@ -22,6 +27,10 @@ mbopt_status mbopt_cpu_squared_norms(const mbopt_problem *problem, const mbopt_o
 /* Writes [rows][outputs] scores under `weights`, which are [outputs][features + 1]. */
 mbopt_status mbopt_cpu_scores(const mbopt_problem *problem, const mbopt_options *options,
                               const float *weights, float *scores);
+
+/* The same for unscaled sparse rows, under [outputs][features] weights and a zero row's scores. */
+void mbopt_cpu_sparse_scores(const mbopt_rows *rows, const mbopt_options *options, int outputs,
+                             const float *weights, const double *origins, float *scores);
 
 /* As `gradients` in the back-end table. */
 mbopt_status mbopt_cpu_gradients(const mbopt_problem *problem, const mbopt_options *options,

@@ -1,3 +1,4 @@
+#include "core/error.h"
 #include "cpu/kernels.h"
 
 extern const mbopt_cpu_kernels mbopt_kernels_baseline, mbopt_kernels_avx2, mbopt_kernels_avx512;
@@ -15,4 +16,14 @@ const mbopt_cpu_kernels *mbopt_cpu_kernels_for(mbopt_simd simd)
         return &mbopt_kernels_avx2;
 #endif
     return any || simd == MBOPT_SIMD_BASELINE ? &mbopt_kernels_baseline : NULL;
+}
+
+mbopt_status mbopt_cpu_kernels_find(mbopt_simd simd, const mbopt_cpu_kernels **kernels)
+{
+    *kernels = mbopt_cpu_kernels_for(simd);
+    if (*kernels)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_DEVICE,
+                      "this processor lacks the instruction set asked for; its best is %s",
+                      mbopt_cpu_kernels_for(MBOPT_SIMD_AUTO)->name);
 }

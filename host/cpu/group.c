@@ -76,24 +76,20 @@ mbopt_status mbopt_group_open(const mbopt_problem *problem, const mbopt_cohort *
                               const mbopt_grouping *grouping, int index,
                               const mbopt_options *options, mbopt_group *group)
 {
-    const int64_t parts = grouping->groups_per_seed, seed = index / parts, part = index % parts;
-    const int64_t first = cohort->tuning_count * part / parts;
-    const int runs = (int)(cohort->tuning_count * (part + 1) / parts - first);
+    group->place = mbopt_group_place_of(cohort, grouping->groups_per_seed, index);
     const int64_t batch_size = cohort->method.sampler.batch_size;
     mbopt_options own = *options;
     own.threads = grouping->team.size;
     const mbopt_status status =
-        mbopt_workspace_open(problem, runs, &own, batch_size, &group->workspace);
+        mbopt_workspace_open(problem, group->place.runs, &own, batch_size, &group->workspace);
     if (status)
         return status;
     const mbopt_cpu_model *model = &group->workspace.model;
     for (int k = 0; k < model->problem.outputs; k++)
-        model->tunings[k] = cohort->tunings[first + k / problem->outputs];
-    group->method = cohort->method;
-    group->method.sampler.seed += seed;
+        model->tunings[k] = cohort->tunings[group->place.first_tuning + k / problem->outputs];
+
     group->team = mbopt_team_choose(&model->problem, batch_size, group->workspace.step_threads);
-    group->first_run = seed * cohort->tuning_count + first;
-    group->cohort_runs = (int64_t)cohort->seeds * cohort->tuning_count;
+
     return MBOPT_OK;
 }
 
@@ -102,7 +98,7 @@ static void take_steps(const mbopt_group *group, int64_t first, int64_t count)
     const mbopt_workspace *workspace = &group->workspace;
     mbopt_cpu_team team = {1, 0, MBOPT_SHARE_ROWS, workspace->scratch, workspace->arrivals};
     if (group->team.size == 1) {
-        mbopt_member_steps(workspace, &group->method, &team, first, count);
+        mbopt_member_steps(workspace, &group->place.method, &team, first, count);
         return;
     }
     memset(workspace->arrivals, 0, group->team.size * sizeof *workspace->arrivals);
@@ -110,10 +106,10 @@ static void take_steps(const mbopt_group *group, int64_t first, int64_t count)
     {
         team.size = omp_get_num_threads(); /* fewer, inside a caller's own parallel region */
         team.member = omp_get_thread_num();
-        team.sharing =
-            mbopt_team_of(&workspace->model.problem, group->method.sampler.batch_size, team.size)
-                .sharing;
-        mbopt_member_steps(workspace, &group->method, &team, first, count);
+        team.sharing = mbopt_team_of(&workspace->model.problem,
+                                     group->place.method.sampler.batch_size, team.size)
+                           .sharing;
+        mbopt_member_steps(workspace, &group->place.method, &team, first, count);
     }
 }
 
@@ -121,10 +117,12 @@ static void take_snapshot(const mbopt_group *group, const mbopt_leg *leg, int st
 {
     const mbopt_cpu_model *model = &group->workspace.model;
     const int64_t size = model->problem.rows.features + 1;
-    const int64_t place = stop * group->cohort_runs + group->first_run;
+
     if (leg->snapshots)
-        mbopt_copy_weights(&model->problem, leg->snapshots + place * model->run_outputs * size,
-                           size, model->weights, model->width);
+        mbopt_copy_weights(
+            &model->problem,
+            mbopt_group_snapshot(&group->place, leg, stop, model->run_outputs * size), size,
+            model->weights, model->width);
 }
 
 void mbopt_group_run(const mbopt_group *group, const mbopt_leg *leg)
@@ -142,7 +140,7 @@ void mbopt_convoy_run(const mbopt_group *const *groups, const mbopt_leg *const *
     int stops_made[MBOPT_MOST_RIDERS] = {0};
     for (int i = 0; i < count; i++)
         riders[i] = (mbopt_rider){&groups[i]->workspace.model, groups[i]->workspace.scratch,
-                                  &groups[i]->method,          legs[i]->first,
+                                  &groups[i]->place.method,    legs[i]->first,
                                   legs[i]->stops[0],           0};
     for (int moving = count; moving > 0;) {
         groups[0]->workspace.kernels->ride(riders, count);

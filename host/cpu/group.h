@@ -1,6 +1,7 @@
 /* A group is the runs of one seed that a thread, or a team of threads, steps together. */
 #pragma once
 
+#include "cpu/place.h"
 #include "cpu/team.h"
 
 /* How a cohort is divided into groups. */
@@ -20,9 +21,9 @@ int mbopt_convoy_length(const mbopt_problem *problem, const mbopt_cohort *cohort
 
 typedef struct {
     mbopt_workspace workspace;
-    mbopt_method method;
+    mbopt_group_place place;
     mbopt_team_plan team;
-    int64_t first_run, cohort_runs; /* place its weights in the cohort's snapshots */
+
 } mbopt_group;
 
 /* Opens group `index` of the cohort. After a failure there is nothing to close. */

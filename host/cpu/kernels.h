@@ -71,9 +71,12 @@ typedef struct {
     double *sum, *sum_of_squares; /* NULL unless they are wanted */
 } mbopt_cpu_columns;
 
+typedef struct mbopt_sparse_kernels mbopt_sparse_kernels;
+
 typedef struct {
     const char *name;
     int lanes; /* floats in a vector */
+    const mbopt_sparse_kernels *sparse;
 
     /* One member's share of `count` steps from step `first`. */
     void (*steps)(const mbopt_cpu_model *model, const mbopt_method *method,
@@ -103,3 +106,6 @@ typedef struct {
 
 /* The table for an instruction set, or NULL if this processor lacks it. */
 const mbopt_cpu_kernels *mbopt_cpu_kernels_for(mbopt_simd simd);
+
+/* The same, where that is an error. */
+mbopt_status mbopt_cpu_kernels_find(mbopt_simd simd, const mbopt_cpu_kernels **kernels);

@@ -1,12 +1,8 @@
 #include "cpu/workspace.h"
 
-#include <inttypes.h>
-#include <sanitizer/asan_interface.h>
-
 #include <string.h>
 #include <sys/mman.h>
 
-#include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
@@ -39,45 +35,33 @@ int mbopt_runs_in_cache(const mbopt_problem *problem, int floats)
                                problem->outputs);
 }
 
-/* Hands out consecutive arrays. With no pages yet, it only adds up their sizes. */
-static void *carve(mbopt_workspace *workspace, int64_t count, size_t size)
-{
-    enum { ALIGNMENT = 128 }; /* no two threads share a line, or a pair fetched together */
-    void *start = workspace->pages ? (char *)workspace->pages + workspace->bytes : NULL;
-    const int64_t bytes = count * (int64_t)size, padded = mbopt_round_up(bytes + 1, ALIGNMENT);
-    workspace->bytes += padded;
-    if (start)
-        ASAN_POISON_MEMORY_REGION((char *)start + bytes, padded - bytes);
-    return start;
-}
-
 static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
 {
     mbopt_cpu_model *model = &workspace->model;
     const int outputs = model->problem.outputs;
     const int64_t width = model->width, weights = outputs * width;
     const int64_t state = batch_size ? weights : width;
-    workspace->bytes = 0;
-    workspace->scratch = carve(workspace, workspace->step_threads, sizeof *workspace->scratch);
-    workspace->arrivals = carve(workspace, workspace->step_threads, sizeof *workspace->arrivals);
-    model->shift = carve(workspace, width, sizeof(float));
-    model->scale = carve(workspace, width, sizeof(float));
-    model->bias = carve(workspace, 2 * workspace->kernels->lanes, sizeof(float));
-    model->tunings = carve(workspace, outputs, sizeof *model->tunings);
-    model->weights = carve(workspace, weights, sizeof(float));
-    model->velocity = carve(workspace, state, sizeof(float));
-    model->squares = carve(workspace, state, sizeof(float));
+    mbopt_pool *pool = &workspace->pool;
+    workspace->scratch = mbopt_carve(pool, workspace->step_threads, sizeof *workspace->scratch);
+    workspace->arrivals = mbopt_carve(pool, workspace->step_threads, sizeof *workspace->arrivals);
+    model->shift = mbopt_carve(pool, width, sizeof(float));
+    model->scale = mbopt_carve(pool, width, sizeof(float));
+    model->bias = mbopt_carve(pool, 2 * workspace->kernels->lanes, sizeof(float));
+    model->tunings = mbopt_carve(pool, outputs, sizeof *model->tunings);
+    model->weights = mbopt_carve(pool, weights, sizeof(float));
+    model->velocity = mbopt_carve(pool, state, sizeof(float));
+    model->squares = mbopt_carve(pool, state, sizeof(float));
     for (int thread = 0; thread < workspace->step_threads; thread++) {
         mbopt_cpu_scratch scratch = {0};
-        scratch.tile = carve(workspace, mbopt_max(model->tile_rows * width, MBOPT_L2_TILE_FLOATS),
-                             sizeof(float));
-        scratch.scores = carve(workspace, (int64_t)outputs * MBOPT_MAX_TILE_ROWS, sizeof(float));
-        scratch.gradient = carve(workspace, state, sizeof(float));
+        scratch.tile = mbopt_carve(pool, mbopt_max(model->tile_rows * width, MBOPT_L2_TILE_FLOATS),
+                                   sizeof(float));
+        scratch.scores = mbopt_carve(pool, (int64_t)outputs * MBOPT_MAX_TILE_ROWS, sizeof(float));
+        scratch.gradient = mbopt_carve(pool, state, sizeof(float));
         for (int turn = 0; turn < 2; turn++)
-            scratch.posted[turn] = carve(workspace, state, sizeof(float));
-        scratch.copy = carve(workspace, 3 * state, sizeof(float));
-        scratch.long_sum = carve(workspace, batch_size ? weights : 0, sizeof(double));
-        scratch.run_sums = carve(workspace, outputs / model->run_outputs, sizeof(double));
+            scratch.posted[turn] = mbopt_carve(pool, state, sizeof(float));
+        scratch.copy = mbopt_carve(pool, 3 * state, sizeof(float));
+        scratch.long_sum = mbopt_carve(pool, batch_size ? weights : 0, sizeof(double));
+        scratch.run_sums = mbopt_carve(pool, outputs / model->run_outputs, sizeof(double));
         if (workspace->scratch)
             workspace->scratch[thread] = scratch;
     }
@@ -101,12 +85,11 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
                                   const mbopt_options *options, int64_t batch_size,
                                   mbopt_workspace *workspace)
 {
-    const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(options->simd);
-    *workspace = (mbopt_workspace){.kernels = kernels};
-    if (!kernels)
-        return mbopt_fail(MBOPT_ERR_DEVICE,
-                          "this processor lacks the instruction set asked for; its best is %s",
-                          mbopt_cpu_kernels_for(MBOPT_SIMD_AUTO)->name);
+    *workspace = (mbopt_workspace){0};
+    mbopt_status status = mbopt_cpu_kernels_find(options->simd, &workspace->kernels);
+    if (status)
+        return status;
+    const mbopt_cpu_kernels *kernels = workspace->kernels;
     const int64_t features = problem->rows.features;
     mbopt_cpu_model *model = &workspace->model;
     model->problem = mbopt_side_by_side(problem, runs);
@@ -120,19 +103,18 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
     /* With a large model, each thread's gradients add up: better fewer threads than no memory. */
     for (int limit = mbopt_cpu_thread_limit(options);; limit /= 2) {
         choose_threads(workspace, limit, batch_size);
+        workspace->pool.bytes = 0;
         lay_out(workspace, batch_size);
-        if (workspace->step_threads == 1 || workspace->bytes < SMALL_WORKSPACE ||
-            (int64_t)workspace->bytes < mbopt_memory_limit() / 4)
+        if (workspace->step_threads == 1 || workspace->pool.bytes < SMALL_WORKSPACE ||
+            (int64_t)workspace->pool.bytes < mbopt_memory_limit() / 4)
             break;
     }
-    workspace->pages = mbopt_pages_alloc(workspace->bytes);
-    if (!workspace->pages)
-        return mbopt_fail(MBOPT_ERR_MEMORY,
-                          "no memory to work on %d x %" PRId64 " weights (%.1f GB)",
-                          model->problem.outputs, features, 1e-9 * (double)workspace->bytes);
+    status = mbopt_pool_allocate(&workspace->pool, &model->problem);
+    if (status)
+        return status;
     /* A thread with few columns touches only the start of each of its arrays. */
-    if (workspace->bytes >= SMALL_WORKSPACE)
-        madvise(workspace->pages, workspace->bytes, MADV_NOHUGEPAGE);
+    if (workspace->pool.bytes >= SMALL_WORKSPACE)
+        madvise(workspace->pool.pages, workspace->pool.bytes, MADV_NOHUGEPAGE);
     lay_out(workspace, batch_size);
 
     for (int64_t j = 0; j < features; j++) {
@@ -145,9 +127,7 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
 
 void mbopt_workspace_close(mbopt_workspace *workspace)
 {
-    if (workspace->pages)
-        ASAN_UNPOISON_MEMORY_REGION(workspace->pages, workspace->bytes);
-    mbopt_pages_free(workspace->pages, workspace->bytes);
+    mbopt_pool_free(&workspace->pool);
     *workspace = (mbopt_workspace){0};
 }
 

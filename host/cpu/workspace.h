@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/kernels.h"
+#include "cpu/pool.h"
 
 typedef struct {
     const mbopt_cpu_kernels *kernels;
@@ -10,8 +11,7 @@ typedef struct {
     int step_threads;           /* the most that a step may use, and no fewer than `threads` */
     mbopt_cpu_scratch *scratch; /* one for each of those */
     mbopt_arrivals *arrivals;
-    void *pages;
-    size_t bytes;
+    mbopt_pool pool;
 } mbopt_workspace;
 
 /* Starts `runs` runs with zero weights. Without the problem's shift and scale, rows are taken as

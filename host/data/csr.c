@@ -139,11 +139,10 @@ mbopt_status mbopt_csr_adopt(mbopt_data *data, mbopt_memory memory)
     mbopt_status status = on_host ? MBOPT_OK : copy_starts(data, memory);
     if (!status)
         status = check_starts(rows);
-    if (!status && on_host && can_borrow(rows) && rows->features > 1 << 20)
+    if (!status && on_host && can_borrow(rows))
         return check_columns(rows->columns + rows->starts[0], mbopt_entry_count(rows),
                              rows->features, rows->starts[0]);
     if (!status && on_host)
         status = copy_starts(data, memory);
-    status = status ? status : copy_entries(data, memory);
-    return status ? status : mbopt_data_store(data, MBOPT_STORAGE_DENSE);
+    return status ? status : copy_entries(data, memory);
 }

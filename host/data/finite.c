@@ -14,12 +14,12 @@ mbopt_status mbopt_data_check_finite(const mbopt_data *data, int64_t first, int6
         mbopt_row_id id = i;
         mbopt_row_view view;
         status = mbopt_view_rows(&data->rows, &id, 1, &view);
-        for (int64_t j = 0; !status && j < data->rows.features; j++) {
-            const float value = mbopt_row_value(&view.rows, id, j);
+        for (int64_t j = 0; !status && j < mbopt_row_length(&view.rows, id); j++) {
+            const float value = mbopt_entry_value(&view.rows, id, j);
             if (!isfinite(value))
                 status = mbopt_fail(MBOPT_ERR_DATA,
                                     "%s: x[%" PRId64 "][%" PRId64 "] is %g; values must be finite",
-                                    data->name, i, j, value);
+                                    data->name, i, mbopt_entry_column(&view.rows, id, j), value);
         }
         free(view.fetched);
     }

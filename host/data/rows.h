@@ -62,6 +62,18 @@ MBOPT_INLINE float mbopt_row_value(const mbopt_rows *rows, int64_t row, int64_t 
                                         : ((const float *)start)[feature];
 }
 
+/* `count` of the rows, from `first`. */
+MBOPT_INLINE mbopt_rows mbopt_rows_from(const mbopt_rows *rows, int64_t first, int64_t count)
+{
+    mbopt_rows some = *rows;
+    some.count = count;
+    if (rows->starts)
+        some.starts += first;
+    else
+        some.values = mbopt_row_start(rows, first);
+    return some;
+}
+
 /* A row of either kind, as a list. A dense row lists every column. */
 MBOPT_INLINE int64_t mbopt_row_length(const mbopt_rows *rows, int64_t row)
 {

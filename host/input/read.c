@@ -108,7 +108,7 @@ mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *gi
     if (status == MBOPT_OK && labels_path)
         status = read_labels(&labels, options.threads, *data);
     if (status == MBOPT_OK)
-        status = mbopt_data_store(*data, options.storage ? options.storage : MBOPT_STORAGE_DENSE);
+        status = mbopt_data_store(*data, options.storage);
     mbopt_stream_close(rows.stream);
     mbopt_stream_close(labels.stream);
     if (status != MBOPT_OK) {

@@ -32,6 +32,13 @@ typedef struct {
     double ww, ws, sw, ss, shrink;
 } mbopt_long_drift;
 
+MBOPT_INLINE mbopt_drift mbopt_drift_round(mbopt_long_drift drift)
+{
+    const mbopt_drift rounded = {(float)drift.ww, (float)drift.ws, (float)drift.sw, (float)drift.ss,
+                                 (float)drift.shrink};
+    return rounded;
+}
+
 MBOPT_INLINE float mbopt_drift_apply(const mbopt_drift *drift, float w, float *s)
 {
     const float moved = w + (drift->ww * w + drift->ws * *s);
@@ -83,7 +90,7 @@ MBOPT_INLINE mbopt_long_drift mbopt_drift_join(mbopt_long_drift first, mbopt_lon
  * holds the drift from each step of a left run to the pair's middle, and from there to each step of
  * the right run. Any two steps share a middle, so two drifts lead from one to the other.
  * This fills one run of one level, given the rate factor of each step in the window. */
-MBOPT_INLINE void mbopt_drift_fill_run(mbopt_drift *table, int levels, int level, int run,
+MBOPT_INLINE void mbopt_drift_fill_run(mbopt_drift *drifts, int levels, int level, int run,
                                        const mbopt_rule *rule, mbopt_tuning tuning,
                                        const float *rate_factors)
 {
@@ -95,26 +102,31 @@ MBOPT_INLINE void mbopt_drift_fill_run(mbopt_drift *table, int levels, int level
         const mbopt_long_drift own = mbopt_drift_of_step(rule, tuning, rate_factors[step]);
         const mbopt_long_drift next =
             right ? mbopt_drift_join(sum, own) : mbopt_drift_join(own, sum);
-        const mbopt_long_drift kept = right ? sum : next;
-        const mbopt_drift rounded = {(float)kept.ww, (float)kept.ws, (float)kept.sw, (float)kept.ss,
-                                     (float)kept.shrink};
-        table[(level << levels) + step] = rounded;
+        drifts[(level << levels) + step] = mbopt_drift_round(right ? sum : next);
         sum = next;
     }
 }
 
-/* Takes w and s from the start of step `from` of the window to the start of its later step `to`.
+/* The two drifts from the start of step `from` of the window to the start of its later step `to`.
  * To reach the window's end, go to its last step, and take that step with a sum of 0. */
-MBOPT_INLINE float mbopt_drift_between(const mbopt_drift *table, int levels, int from, int to,
-                                       float w, float *s)
+MBOPT_INLINE void mbopt_drift_pair(const mbopt_drift *drifts, int levels, int from, int to,
+                                   mbopt_drift *first, mbopt_drift *then)
 {
 #ifdef __CUDA_ARCH__
     const int level = 31 - __clz(from ^ to);
 #else
     const int level = 31 - __builtin_clz(from ^ to);
 #endif
-    table += level << levels;
-    return mbopt_drift_apply(table + to, mbopt_drift_apply(table + from, w, s), s);
+    *first = drifts[(level << levels) + from];
+    *then = drifts[(level << levels) + to];
+}
+
+MBOPT_INLINE float mbopt_drift_between(const mbopt_drift *drifts, int levels, int from, int to,
+                                       float w, float *s)
+{
+    mbopt_drift first, then;
+    mbopt_drift_pair(drifts, levels, from, to, &first, &then);
+    return mbopt_drift_apply(&then, mbopt_drift_apply(&first, w, s), s);
 }
 
 /* ---- Offsets: under a scale factor or drift, they need no work per feature either ----

@@ -21,8 +21,9 @@ mbopt_status mbopt_model_create(int64_t features, int outputs, bool has_velocity
     made->squares = has_squares ? calloc(outputs, row_bytes) : NULL;
     made->weights = calloc(outputs, row_bytes);
     made->intercept = calloc(outputs, sizeof(float));
-    if (made->shift && made->scale && made->trained && made->weights && made->intercept &&
-        (made->velocity || !has_velocity) && (made->squares || !has_squares))
+    made->origins = calloc(outputs, sizeof(double));
+    if (made->origins && made->shift && made->scale && made->trained && made->weights &&
+        made->intercept && (made->velocity || !has_velocity) && (made->squares || !has_squares))
         return MBOPT_OK;
 
 no_memory:
@@ -44,6 +45,7 @@ void mbopt_model_free(mbopt_model *model)
     free(model->squares);
     free(model->weights);
     free(model->intercept);
+    free(model->origins);
     free(model);
 }
 
@@ -61,20 +63,30 @@ mbopt_status mbopt_model_check_features(const mbopt_model *model, const char *na
                       name, features, model->features);
 }
 
-void mbopt_model_unscale(mbopt_model *model)
+/* From the rounded weights, so that their rounding cancels against the shifts. */
+void mbopt_model_find_origins(mbopt_model *model)
 {
     const int64_t features = model->features;
     for (int k = 0; k < model->outputs; k++) {
-        const float *trained = model->trained + k * (features + 1);
-        float *weights = model->weights + k * features;
-        double intercept = trained[features];
-        for (int64_t j = 0; j < features; j++) {
-            weights[j] = trained[j] * model->scale[j];
-            /* From the rounded weight, so that its rounding cancels against the shift. */
-            intercept -= (double)weights[j] * model->shift[j];
-        }
-        model->intercept[k] = (float)intercept;
+        const float *weights = model->weights + k * features;
+        double shifted = 0.0;
+#pragma omp simd reduction(+ : shifted)
+        for (int64_t j = 0; j < features; j++)
+            shifted += (double)weights[j] * model->shift[j];
+        model->origins[k] = model->trained[k * (features + 1) + features] - shifted;
     }
+}
+
+void mbopt_model_unscale(mbopt_model *model)
+{
+    const int64_t features = model->features;
+    for (int k = 0; k < model->outputs; k++)
+        for (int64_t j = 0; j < features; j++)
+            model->weights[k * features + j] =
+                model->trained[k * (features + 1) + j] * model->scale[j];
+    mbopt_model_find_origins(model);
+    for (int k = 0; k < model->outputs; k++)
+        model->intercept[k] = (float)model->origins[k];
 }
 
 int64_t mbopt_model_features(const mbopt_model *model)

@@ -19,6 +19,7 @@ struct mbopt_model {
 
     /* The same model in the data's own units: [outputs][features] and [outputs]. */
     float *weights, *intercept;
+    double *origins; /* the intercept before it was rounded, for sparse rows */
 
     mbopt_options options; /* as used; no callbacks */
     int64_t steps;
@@ -42,3 +43,6 @@ mbopt_status mbopt_model_check_features(const mbopt_model *model, const char *na
 
 /* Fills `weights` and `intercept` from `trained`, `shift` and `scale`. */
 void mbopt_model_unscale(mbopt_model *model);
+
+/* The part of that which a file does not hold. */
+void mbopt_model_find_origins(mbopt_model *model);

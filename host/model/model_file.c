@@ -91,6 +91,7 @@ static mbopt_status copy_tensors(const mbopt_safetensors *file, mbopt_model *mod
     if (!all_finite(model->weights, model->outputs * model->features) ||
         !all_finite(model->intercept, model->outputs))
         return mbopt_fail(MBOPT_ERR_DATA, "one of its weights is not finite");
+    mbopt_model_find_origins(model);
     return MBOPT_OK;
 }
 

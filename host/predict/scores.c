@@ -33,18 +33,27 @@ mbopt_status mbopt_check_class_request(const mbopt_model *model, const mbopt_dat
     return mbopt_fail(MBOPT_ERR_USAGE, "a regression model has no classes");
 }
 
-/* From the weights as trained: in the data's own units, a large offset would cancel digits. */
+/* Dense rows take the weights as trained: in the data's own units, float32 would lose digits to a
+ * large offset. */
+static mbopt_status score_rows(const mbopt_model *model, const mbopt_options *hardware,
+                               mbopt_rows rows, float *scores)
+{
+    const mbopt_problem problem = mbopt_model_problem(model, &model->options, rows, NULL);
+    if (rows.on_card)
+        return mbopt_card()->scores(&problem, model->trained, scores);
+    if (!rows.starts)
+        return mbopt_cpu_scores(&problem, hardware, model->trained, scores);
+    mbopt_cpu_sparse_scores(&rows, hardware, model->outputs, model->weights, model->origins,
+                            scores);
+    return MBOPT_OK;
+}
+
 mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *hardware,
                               const mbopt_data *data, int64_t first, int64_t count, float *scores)
 {
-    mbopt_rows rows = data->rows;
-    rows.values = mbopt_row_start(&rows, first);
-    rows.count = count;
-    const mbopt_problem problem = mbopt_model_problem(model, &model->options, rows, NULL);
     const mbopt_options defaults = MBOPT_OPTIONS_INIT;
-    mbopt_status status = rows.on_card ? mbopt_card()->scores(&problem, model->trained, scores)
-                                       : mbopt_cpu_scores(&problem, hardware ? hardware : &defaults,
-                                                          model->trained, scores);
+    mbopt_status status = score_rows(model, hardware ? hardware : &defaults,
+                                     mbopt_rows_from(&data->rows, first, count), scores);
     for (int64_t i = 0; !status && i < count * model->outputs; i++) {
         if (isfinite(scores[i]))
             continue;

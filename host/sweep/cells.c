@@ -6,9 +6,9 @@
 
 #include "core/error.h"
 #include "core/options.h"
-#include "cpu/cpu.h"
 #include "sweep/automatic.h"
 #include "sweep/grid.h"
+#include "train/devices.h"
 #include "train/rate.h"
 
 enum {
@@ -207,7 +207,7 @@ mbopt_options mbopt_cell_options(const mbopt_study *study, const mbopt_cell *cel
     options.seed = run->seed;
     if (options.lr != MBOPT_AUTO)
         options.lr = rate->lr;
-    if (study->session->backend != &mbopt_cpu_backend) /* where it was timed */
+    if (study->session->backend != mbopt_cpu_backend_for(study->problem)) /* where it was timed */
         options.device = MBOPT_DEVICE_CUDA;
     return options;
 }

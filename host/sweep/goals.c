@@ -64,6 +64,7 @@ static mbopt_status objective_without_features(mbopt_study *study, double *objec
     enum { STEPS = 2000 };
     mbopt_problem bare = *study->problem;
     bare.rows = (mbopt_rows){bare.targets, .count = bare.rows.count}; /* none of which is read */
+    bare.offsets = NULL;
     float *intercepts;
     if (!MBOPT_NEW(&study->scratch, intercepts, bare.outputs))
         return MBOPT_NO_MEMORY;

@@ -10,6 +10,46 @@
 /* A run has about as many points as the share, so estimating them all costs about one pass. */
 enum { SHARE = 80, FEWEST_ROWS = 512, MOST_ROWS = 4096 };
 
+static mbopt_status copy_dense(const mbopt_rows *rows, mbopt_row_id *ids, int64_t count,
+                               mbopt_arena *arena, mbopt_rows *copy)
+{
+    const int64_t row_bytes = mbopt_row_bytes(rows);
+    char *values;
+    if (!MBOPT_NEW(arena, values, count * row_bytes))
+        return MBOPT_NO_MEMORY;
+    mbopt_row_view view;
+    const mbopt_status status = mbopt_view_rows(rows, ids, count, &view);
+    if (status)
+        return status;
+    for (int64_t i = 0; i < count; i++)
+        memcpy(values + i * row_bytes, mbopt_row_start(&view.rows, ids[i]), row_bytes);
+    free(view.fetched);
+    *copy = (mbopt_rows){values, rows->element, count, rows->features, .stride = rows->features};
+    return MBOPT_OK;
+}
+
+static mbopt_status copy_sparse(const mbopt_rows *rows, const mbopt_row_id *ids, int64_t count,
+                                mbopt_arena *arena, mbopt_rows *copy)
+{
+    int64_t *starts;
+    int32_t *columns;
+    float *values;
+    if (!MBOPT_NEW(arena, starts, count + 1))
+        return MBOPT_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++)
+        starts[i + 1] = starts[i] + mbopt_row_length(rows, ids[i]);
+    if (!MBOPT_NEW(arena, columns, starts[count]) || !MBOPT_NEW(arena, values, starts[count]))
+        return MBOPT_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t e = starts[i]; e < starts[i + 1]; e++) {
+            columns[e] = (int32_t)mbopt_entry_column(rows, ids[i], e - starts[i]);
+            values[e] = mbopt_entry_value(rows, ids[i], e - starts[i]);
+        }
+    *copy = (mbopt_rows){values,         MBOPT_FLOAT32,    count,
+                         rows->features, .starts = starts, .columns = columns};
+    return MBOPT_OK;
+}
+
 mbopt_status mbopt_sample_draw(const mbopt_problem *problem, mbopt_arena *arena,
                                mbopt_problem *sample)
 {
@@ -18,11 +58,9 @@ mbopt_status mbopt_sample_draw(const mbopt_problem *problem, mbopt_arena *arena,
     if (rows->count <= MOST_ROWS)
         return MBOPT_OK;
     const int64_t count = mbopt_min(mbopt_max(rows->count / SHARE, FEWEST_ROWS), MOST_ROWS);
-    const int64_t row_bytes = mbopt_row_bytes(rows);
-    char *values;
     float *targets;
     mbopt_row_id ids[MOST_ROWS];
-    if (!MBOPT_NEW(arena, values, count * row_bytes) || !MBOPT_NEW(arena, targets, count))
+    if (!MBOPT_NEW(arena, targets, count))
         return MBOPT_NO_MEMORY;
 
     /* No run has this order, so none has trained on these rows more than on others. */
@@ -33,17 +71,9 @@ mbopt_status mbopt_sample_draw(const mbopt_problem *problem, mbopt_arena *arena,
         ids[i] = mbopt_draw(&order, &key, i);
         targets[i] = problem->targets[ids[i]];
     }
-    mbopt_row_view view;
-    const mbopt_status status = mbopt_view_rows(rows, ids, count, &view);
-    if (status)
-        return status;
-    for (int64_t i = 0; i < count; i++)
-        memcpy(values + i * row_bytes, mbopt_row_start(&view.rows, ids[i]), row_bytes);
-    free(view.fetched);
-    sample->rows =
-        (mbopt_rows){values, rows->element, count, rows->features, .stride = rows->features};
     sample->targets = targets;
-    return MBOPT_OK;
+    return rows->starts ? copy_sparse(rows, ids, count, arena, &sample->rows)
+                        : copy_dense(rows, ids, count, arena, &sample->rows);
 }
 
 static double dot(const mbopt_sample *sample, const double *gradient, const float *weights)

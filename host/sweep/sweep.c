@@ -44,7 +44,7 @@ static mbopt_status open_device(mbopt_study *study)
     enum { LIKELY_SHARE_OF_LIMIT = 10 };
     mbopt_workload workload = {0};
     for (const mbopt_cell *cell = study->cells; cell < study->cells + study->cell_count; cell++) {
-        const mbopt_cohort cohort = {cell->plan.method, NULL, cell->shown.rate_count,
+        const mbopt_cohort cohort = {cell->plan.method, &cell->plan.tuning, cell->shown.rate_count,
                                      cell->shown.full ? 1 : study->grid.seeds};
         const int64_t steps = cell->plan.method.timetable.planned_steps;
         mbopt_workload_add(&workload, study->problem, &cohort,

@@ -21,6 +21,7 @@ typedef struct {
     const float *offsets;   /* NULL if they are all 0, as they are without an intercept */
     double offset_squares;  /* their sum */
     const uint32_t *counts; /* of the sparse rows that have each feature */
+    int64_t longest_row;    /* in entries */
 } mbopt_problem;
 
 /* How it is fitted: with the problem and a tuning, this fixes every step. */

@@ -1,11 +1,13 @@
 #include "train/devices.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "core/error.h"
 #include "core/module.h"
 #include "core/sized.h"
 #include "cpu/cpu.h"
+#include "train/upkeep.h"
 
 mbopt_status mbopt_cuda_load(const mbopt_cuda_module **cuda)
 {
@@ -65,16 +67,45 @@ static const double UPLOAD_BYTES_PER_SECOND = 10e9, ROW_BYTES_PER_SECOND = 500e9
 
 static double row_bytes(const mbopt_problem *problem)
 {
-    return 4.0 * (double)(problem->rows.features + 2);
+    const mbopt_rows *rows = &problem->rows;
+    return (rows->starts ? 8.0 : 4.0) * (double)mbopt_entry_count(rows) / (double)rows->count + 8.0;
+}
+
+/* Each entry also reads and writes a sector of weights, and a step has several barriers. */
+static void add_sparse(mbopt_workload *workload, const mbopt_problem *problem,
+                       const mbopt_cohort *cohort, double steps, const mbopt_options *options)
+{
+    mbopt_cohort one = {cohort->method, cohort->tunings, 1, 1};
+    const mbopt_upkeep upkeep = mbopt_upkeep_for(problem, &one);
+    double step_bytes = 8.0 * row_bytes(problem) * (double)cohort->method.sampler.batch_size;
+    if (upkeep == MBOPT_UPKEEP_EVERY)
+        step_bytes += 8.0 * (double)mbopt_weight_count(problem) * cohort->tuning_count;
+    workload->cpu_seconds +=
+        steps * mbopt_cpu_sparse_step_seconds(problem, cohort, upkeep, options);
+    workload->cuda_seconds +=
+        steps * (3.0 * STEP_LATENCY + step_bytes * cohort->seeds / ROW_BYTES_PER_SECOND);
+    one.method.lazy = true;
+    workload->lazy_seconds +=
+        steps *
+        mbopt_cpu_sparse_step_seconds(problem, cohort, mbopt_upkeep_for(problem, &one), options);
 }
 
 void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
                         const mbopt_cohort *cohort, int64_t steps, const mbopt_options *options)
 {
+    if (problem->rows.starts) {
+        add_sparse(workload, problem, cohort, (double)steps, options);
+        return;
+    }
     const double step_bytes =
         row_bytes(problem) * (double)cohort->method.sampler.batch_size * cohort->seeds;
     workload->cpu_seconds += (double)steps * mbopt_cpu_step_seconds(problem, cohort, options);
     workload->cuda_seconds += (double)steps * (STEP_LATENCY + step_bytes / ROW_BYTES_PER_SECOND);
+}
+
+const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem)
+{
+    return problem->rows.starts ? &mbopt_cpu_sparse_backend : &mbopt_cpu_backend;
 }
 
 mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_problem *problem,
@@ -102,14 +133,29 @@ static mbopt_status open_cuda(const mbopt_problem *problem, const mbopt_cohort *
     return status ? status : mbopt_session_open(&cuda->backend, problem, cohort, options, session);
 }
 
+static void remark_on_laziness(const mbopt_problem *problem, const mbopt_workload *workload,
+                               const mbopt_options *options)
+{
+    if (!problem->rows.starts && options->lazy)
+        mbopt_remark(options, "--lazy has no effect here: the rows are stored densely; "
+                              "see --storage sparse");
+    if (problem->rows.starts && workload->cpu_seconds > 4.0 * workload->lazy_seconds)
+        mbopt_remark(options,
+                     "each step must visit all %" PRId64 " features to follow this rule "
+                     "exactly; --lazy keeps the optimum, and would be about %.0f times as fast",
+                     problem->rows.features, workload->cpu_seconds / workload->lazy_seconds);
+}
+
 mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workload *workload,
                                const mbopt_cohort *cohort, const mbopt_options *options,
                                mbopt_session **session)
 {
+    remark_on_laziness(problem, workload, options);
     if (problem->rows.on_card && options->device == MBOPT_DEVICE_CPU)
         return mbopt_fail(MBOPT_ERR_USAGE, "the rows are in device memory, out of the CPU's reach");
     if (options->device == MBOPT_DEVICE_CPU)
-        return mbopt_session_open(&mbopt_cpu_backend, problem, cohort, options, session);
+        return mbopt_session_open(mbopt_cpu_backend_for(problem), problem, cohort, options,
+                                  session);
     if (problem->rows.on_card || options->device == MBOPT_DEVICE_CUDA ||
         options->engine != MBOPT_ENGINE_AUTO || mbopt_asks_for_fused(options))
         return open_cuda(problem, cohort, options, session);
@@ -126,7 +172,7 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
         snprintf(reason, sizeof reason, "%s", mbopt_last_error());
     }
     const mbopt_status status =
-        mbopt_session_open(&mbopt_cpu_backend, problem, cohort, options, session);
+        mbopt_session_open(mbopt_cpu_backend_for(problem), problem, cohort, options, session);
     if (!status)
         mbopt_remark(options, "chose the CPU (%s): %s", (*session)->detail, reason);
     return status;

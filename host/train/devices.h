@@ -9,10 +9,14 @@ mbopt_status mbopt_cuda_load(const mbopt_cuda_module **cuda);
 /* Rough times for the steps to be taken. Start from zero. */
 typedef struct {
     double cpu_seconds, cuda_seconds;
+    double lazy_seconds; /* for sparse rows on the CPU, had the runs been lazy */
 } mbopt_workload;
 
+/* The first of the cohort's tunings stands for them all. */
 void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
                         const mbopt_cohort *cohort, int64_t steps, const mbopt_options *options);
+
+const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem);
 
 /* Also starts `cohort`, unless it is NULL. */
 mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_problem *problem,

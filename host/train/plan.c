@@ -195,6 +195,8 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     if (automatic && options->eps_place != MBOPT_EPS_INSIDE)
         resolve(&options->eps, fmax(1e-8 * fmin(1.0, mbopt_score_size(problem)), 1e-30));
     method->rule = mbopt_plan_resolve_rule(options);
+    options->lazy |= automatic && problem->rows.starts;
+    method->lazy = options->lazy;
     options->l2 = mbopt_plan_l2(options, rows);
     options->c = MBOPT_AUTO;
     plan->stops_at_tol = open_ended || options->tol != MBOPT_AUTO;

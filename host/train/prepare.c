@@ -1,6 +1,7 @@
 #include "train/prepare.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -13,19 +14,30 @@
 #include "train/problem.h"
 #include "train/scaling.h"
 
-/* The weights, their state and gradients, the model's copies and its file, at their peak. */
-enum { BYTES_PER_WEIGHT = 48 };
-
-/* Memory is promised lazily, so a model that cannot fit would be killed later, not refused. */
-static mbopt_status check_size(const mbopt_data *data, int outputs)
+/* Memory is promised lazily, so a model that cannot fit would be killed later, not refused. At the
+ * peak there are the weights and their state, the model's copies and its file, and gradients.
+ * Sparse rows need a scaled copy, and pad each feature's outputs. */
+static mbopt_status check_size(const mbopt_data *data, int outputs, mbopt_optimizer rule)
 {
-    const double bytes = (double)(data->rows.features + 1) * (outputs + 1) * BYTES_PER_WEIGHT;
-    const double limit = (double)mbopt_memory_limit();
-    if (bytes <= limit)
+    const mbopt_rows *rows = &data->rows;
+    const int arrays = 4 + mbopt_rule_has_velocity(rule) + mbopt_rule_has_squares(rule);
+    const int64_t padded =
+        rows->starts && outputs > 1 ? mbopt_round_up(outputs, outputs > 8 ? 16 : 4) : outputs;
+    const double bytes =
+        (double)(rows->features + 1) * (double)(48 + 4 * arrays * (outputs + padded));
+    const double held =
+        rows->starts ? 12.0 * (double)mbopt_entry_count(rows) : (double)data->owned.values.bytes;
+    const double room = fmax((double)mbopt_memory_limit() - held, 0.0);
+    if (bytes <= room)
         return MBOPT_OK;
+    char cause[80] = "";
+    if (data->widest_line)
+        snprintf(cause, sizeof cause, "; line %" PRId64 " has the index %" PRId64,
+                 data->widest_line, rows->features - 1 + data->index_base);
     return mbopt_fail(MBOPT_ERR_MEMORY,
-                      "%s: training %d x %" PRId64 " weights takes %.1f GB, and there are %.1f GB",
-                      data->name, outputs, data->rows.features, bytes / 1e9, limit / 1e9);
+                      "%s: training %d x %" PRId64
+                      " weights takes %.1f GB, and there are %.1f GB%s",
+                      data->name, outputs, rows->features, bytes / 1e9, room / 1e9, cause);
 }
 
 static mbopt_status create_model(const mbopt_data *data, const mbopt_options *options,
@@ -40,7 +52,7 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     const int outputs = (int)mbopt_outputs_for(classes.count);
     const mbopt_optimizer rule = mbopt_plan_rule(options->optimizer);
     if (!status)
-        status = check_size(data, outputs);
+        status = check_size(data, outputs, rule);
     if (!status)
         status = mbopt_model_create(data->rows.features, outputs, mbopt_rule_has_velocity(rule),
                                     mbopt_rule_has_squares(rule), model);
@@ -54,8 +66,8 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     return MBOPT_OK;
 }
 
-/* Every target, and the values of up to 64 evenly spaced rows: a pass over all of them would cost
- * more than an epoch. It does not depend on how the values are stored. */
+/* Every target, and the non-zeros of up to 64 evenly spaced rows: a pass over all of them would
+ * cost more than an epoch. It does not depend on how the values are stored. */
 static mbopt_status fingerprint(const mbopt_problem *problem, uint32_t *print)
 {
     enum { SAMPLE_ROWS = 64, PIECE = 256 };
@@ -67,15 +79,22 @@ static mbopt_status fingerprint(const mbopt_problem *problem, uint32_t *print)
     mbopt_row_view view;
     const mbopt_status status = mbopt_view_rows(rows, ids, sampled, &view);
     uLong sum = crc32_z(0, (const Bytef *)problem->targets, rows->count * sizeof(float));
-    for (int i = 0; !status && i < sampled; i++)
-        for (int64_t first = 0; first < rows->features; first += PIECE) {
-            float values[PIECE];
-            const int64_t count = mbopt_min(PIECE, rows->features - first);
-            for (int64_t j = 0; j < count; j++)
-                values[j] =
-                    mbopt_row_value(&view.rows, ids[i], first + j) + 0.0f; /* -0 becomes 0 */
-            sum = crc32_z(sum, (const Bytef *)values, count * sizeof(float));
+    for (int i = 0; !status && i < sampled; i++) {
+        struct {
+            int32_t column;
+            float value;
+        } entries[PIECE];
+        const int64_t length = mbopt_row_length(&view.rows, ids[i]);
+        for (int64_t first = 0; first < length; first += PIECE) {
+            size_t count = 0;
+            for (int64_t e = first; e < mbopt_min(first + PIECE, length); e++) {
+                entries[count].column = (int32_t)mbopt_entry_column(&view.rows, ids[i], e);
+                entries[count].value = mbopt_entry_value(&view.rows, ids[i], e);
+                count += entries[count].value != 0.0f;
+            }
+            sum = crc32_z(sum, (const Bytef *)entries, count * sizeof *entries);
         }
+    }
     free(view.fetched);
     *print = (uint32_t)sum;
     return status;
@@ -99,17 +118,24 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
     if (!status)
         status = mbopt_validator_open(model, options, &prepared->validator);
     if (!status)
-        status = mbopt_scaling_find(data, options, model->shift, model->scale);
+        status = data->rows.starts ? mbopt_sparse_survey(data, options, model->shift, model->scale,
+                                                         &prepared->sparse)
+                                   : mbopt_scaling_find(data, options, model->shift, model->scale);
     if (earlier) { /* the pass was still needed, to find values that are not finite */
         memcpy(model->shift, earlier->shift, model->features * sizeof *model->shift);
         memcpy(model->scale, earlier->scale, model->features * sizeof *model->scale);
     }
-    return status ? status : fingerprint(&prepared->problem, &model->fingerprint);
+    if (!status)
+        status = fingerprint(&prepared->problem, &model->fingerprint);
+    if (!status && data->rows.starts)
+        status = mbopt_sparse_scale(&prepared->problem, options, &prepared->sparse);
+    return status;
 }
 
 void mbopt_prepared_free(mbopt_prepared *prepared)
 {
     mbopt_pages_free(prepared->targets, prepared->problem.rows.count * sizeof(float));
     free(prepared->validator.targets);
+    mbopt_sparse_rows_free(&prepared->sparse);
     mbopt_model_free(prepared->model);
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "model/model.h"
-#include "train/backend.h"
+
+#include "train/sparse_rows.h"
 #include "train/validation.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     mbopt_model *model; /* with its classes and scaling, and zero weights */
     float *targets;
     mbopt_validator validator;
+    mbopt_sparse_rows sparse;
 } mbopt_prepared;
 
 /* Rows on a card make that the card in `options`. The classes and scaling are those of `earlier`,

@@ -1,5 +1,6 @@
 #include "train/rate.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -7,47 +8,65 @@
 #include "data/card_rows.h"
 #include "math/draw.h"
 #include "math/loss.h"
+#include "train/sparse_rows.h"
 
 enum { SAMPLE_ROWS = 256, POWER_ITERATIONS = 6 };
 
-static double scaled_value(const mbopt_problem *problem, int64_t row, int64_t j)
+/* What an entry counts as, before any offsets. */
+static double scaled_entry(const mbopt_problem *problem, int64_t row, int64_t e)
 {
-    if (j == problem->rows.features)
-        return problem->intercept;
-    return ((double)mbopt_row_value(&problem->rows, row, j) - problem->shift[j]) *
-           problem->scale[j];
+    const double value = mbopt_entry_value(&problem->rows, row, e);
+    return problem->rows.starts ? value : (value - problem->shift[e]) * problem->scale[e];
+}
+
+/* Takes `scores` to the direction that the rows sum to under them, and back, and returns their mean
+ * square. `direction` is zero before and after, so that it costs only the rows' entries. The part
+ * along the offsets is kept apart: it is minus the sum of the scores. */
+static double iterate_once(const mbopt_problem *problem, const mbopt_row_id *ids, int64_t count,
+                           double *scores, double *direction)
+{
+    const mbopt_rows *rows = &problem->rows;
+    double overlaps[SAMPLE_ROWS] = {0}, total = 0.0, overlap = 0.0, length = 0.0, squares = 0.0;
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t e = 0; e < mbopt_row_length(rows, ids[i]); e++) {
+            const int64_t j = mbopt_entry_column(rows, ids[i], e);
+            const double x = scaled_entry(problem, ids[i], e);
+            direction[j] += scores[i] * x;
+            overlaps[i] += problem->offsets ? x * problem->offsets[j] : 0.0;
+        }
+        total += scores[i];
+        overlap += scores[i] * overlaps[i];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        double score =
+            total * (problem->intercept + problem->offset_squares - overlaps[i]) - overlap;
+        for (int64_t e = 0; e < mbopt_row_length(rows, ids[i]); e++)
+            score +=
+                direction[mbopt_entry_column(rows, ids[i], e)] * scaled_entry(problem, ids[i], e);
+        length += scores[i] * score;
+        squares += score * score;
+        scores[i] = score;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        scores[i] /= length > 0.0 ? sqrt(length) : 1.0;
+        for (int64_t e = 0; e < mbopt_row_length(rows, ids[i]); e++)
+            direction[mbopt_entry_column(rows, ids[i], e)] = 0.0;
+    }
+    return length > 0.0 ? squares / length / (double)count : 0.0;
 }
 
 /* The top eigenvalue of the mean of x x^T over these rows, by power iteration. */
 static mbopt_status iterate(const mbopt_problem *problem, const mbopt_row_id *ids, int64_t count,
                             double *eigenvalue)
 {
-    const int64_t size = problem->rows.features + 1;
-    double *direction = malloc(size * sizeof *direction);
+    double *direction = calloc(problem->rows.features + 1, sizeof *direction);
     if (!direction)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to derive a rate");
-
     double scores[SAMPLE_ROWS]; /* random at first, so as to have a part along every direction */
     for (int64_t i = 0; i < count; i++)
         scores[i] = mbopt_philox(0, i).word[0] * 0x1p-32;
-    for (int round = 0; round < POWER_ITERATIONS; round++) {
-        double length = 0.0, sum_of_squares = 0.0;
-        for (int64_t j = 0; j < size; j++)
-            direction[j] = 0.0;
-        for (int64_t i = 0; i < count; i++)
-            for (int64_t j = 0; j < size; j++)
-                direction[j] += scores[i] * scaled_value(problem, ids[i], j);
-        for (int64_t j = 0; j < size; j++)
-            length += direction[j] * direction[j];
-        for (int64_t i = 0; i < count && length > 0.0; i++) {
-            double score = 0.0;
-            for (int64_t j = 0; j < size; j++)
-                score += direction[j] * scaled_value(problem, ids[i], j);
-            scores[i] = score / sqrt(length);
-            sum_of_squares += scores[i] * scores[i];
-        }
-        *eigenvalue = sum_of_squares / (double)count;
-    }
+    for (int round = 0; round < POWER_ITERATIONS; round++)
+        *eigenvalue = iterate_once(problem, ids, count, scores, direction);
     free(direction);
     return MBOPT_OK;
 }
@@ -134,17 +153,31 @@ static double adaptive_rate(const mbopt_problem *problem, const mbopt_sampler *s
     return reach * mbopt_score_size(problem) / (mean_norm > 0.0 ? sqrt(mean_norm) : 1.0);
 }
 
+static mbopt_status squared_norms(const mbopt_problem *problem, const mbopt_options *options,
+                                  double *mean, double *largest)
+{
+    if (problem->rows.on_card)
+        return mbopt_card()->squared_norms(problem, mean, largest);
+    if (!problem->rows.starts)
+        return mbopt_cpu_squared_norms(problem, options, mean, largest);
+    *mean = *largest = 0.0;
+    for (int64_t i = 0; i < problem->rows.count; i++) {
+        const double squared = mbopt_sparse_squared_length(problem, i);
+        *mean += squared;
+        *largest = squared > *largest ? squared : *largest;
+    }
+    *mean /= (double)problem->rows.count;
+    return MBOPT_OK;
+}
+
 mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_sampler *sampler,
                                const mbopt_options *options, double *rate)
 {
     double mean_norm, largest_norm;
-    const mbopt_status status =
-        problem->rows.on_card
-            ? mbopt_card()->squared_norms(problem, &mean_norm, &largest_norm)
-            : mbopt_cpu_squared_norms(problem, options, &mean_norm, &largest_norm);
+    const mbopt_status status = squared_norms(problem, options, &mean_norm, &largest_norm);
     if (status)
         return status;
-    if (!isfinite(largest_norm))
+    if (!(largest_norm <= FLT_MAX))
         return mbopt_fail(MBOPT_ERR_DATA,
                           "the features are too large to train on unscaled; use --scale range");
     if (!mbopt_rule_has_squares(options->optimizer))

@@ -15,8 +15,8 @@ static float reciprocal(double size)
     return size > 0.0 ? (float)fmin(fmax(1.0 / size, FLT_MIN), 1e32) : 1.0f;
 }
 
-static void scale_column(const mbopt_options *options, const mbopt_column *column, float *shift,
-                         float *scale)
+void mbopt_scale_column(const mbopt_options *options, const mbopt_column *column, float *shift,
+                        float *scale)
 {
     *shift = 0.0f;
     *scale = 1.0f;
@@ -56,7 +56,7 @@ mbopt_status mbopt_scaling_find(const mbopt_data *data, const mbopt_options *opt
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to scale %" PRId64 " features", features);
     const mbopt_status status = survey(data, options, columns);
     for (int64_t j = 0; !status && j < features; j++)
-        scale_column(options, &columns[j], &shift[j], &scale[j]);
+        mbopt_scale_column(options, &columns[j], &shift[j], &scale[j]);
     free(columns);
     return status;
 }

@@ -61,16 +61,16 @@ MBOPT_INLINE int mbopt_drift_levels(const mbopt_problem *problem, const mbopt_sa
     return levels;
 }
 
-/* The chance that a random batch of `size` has one of `count` given rows. Without repeats this is
- * the hypergeometric product, with each factor taken at the middle one's value. */
+/* The chance that a random batch of `size` has one of `count` given rows. */
 static inline double mbopt_batch_chance(const mbopt_sampler *sampler, int64_t size, int64_t count)
 {
-    const bool repeats = sampler->kind == MBOPT_SAMPLING_REPLACE;
-    const double draws = (double)(repeats ? size : mbopt_min(size, count));
-    const double hits = (double)(repeats ? count : mbopt_max(size, count));
-    const double each =
-        fmin(hits / ((double)sampler->rows - (repeats ? 0.0 : (draws - 1.0) / 2.0)), 1.0);
-    return draws == 1.0 ? each : -expm1(draws * log1p(-each));
+    const double rows = (double)sampler->rows;
+    if (sampler->kind == MBOPT_SAMPLING_REPLACE)
+        return -expm1((double)size * log1p(-(double)count / rows));
+    double chance = 0.0;
+    for (int64_t i = 0; i < mbopt_min(size, count) && chance < 1.0 - 1e-9; i++)
+        chance += (1.0 - chance) * (double)mbopt_max(size, count) / (rows - (double)i);
+    return chance;
 }
 
 /* In file order nothing is left to chance, so the batches that have each feature are counted. The
@@ -95,6 +95,8 @@ static inline void mbopt_count_cyclic_batches(const mbopt_rows *rows, const mbop
 static inline void mbopt_find_rarities(const mbopt_problem *problem, const mbopt_sampler *sampler,
                                        double *rarities)
 {
+    enum { REMEMBERED = 1024 }; /* most features have one of a few small counts */
+    double known[REMEMBERED] = {0};
     const double steps = (double)sampler->steps_per_pass;
     const int64_t last = mbopt_batch_at(sampler, sampler->steps_per_pass - 1).count;
     const bool cyclic = sampler->kind == MBOPT_SAMPLING_CYCLIC;
@@ -102,13 +104,12 @@ static inline void mbopt_find_rarities(const mbopt_problem *problem, const mbopt
         mbopt_count_cyclic_batches(&problem->rows, sampler, rarities);
     for (int64_t j = 0; j < problem->rows.features; j++) {
         const int64_t count = problem->counts[j];
-        double chance = 0.0;
-        if (cyclic) {
-            chance = rarities[j] / steps;
-        } else if (count > 0) {
+        double chance = cyclic ? rarities[j] / steps : count < REMEMBERED ? known[count] : 0.0;
+        if (!cyclic && chance == 0.0 && count > 0) {
             chance = mbopt_batch_chance(sampler, sampler->batch_size, count);
-            if (last < sampler->batch_size)
-                chance += (mbopt_batch_chance(sampler, last, count) - chance) / steps;
+            chance += (mbopt_batch_chance(sampler, last, count) - chance) / steps;
+            if (count < REMEMBERED)
+                known[count] = chance;
         }
         rarities[j] = chance > 0.0 ? 1.0 / chance : 1.0;
     }

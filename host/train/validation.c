@@ -26,6 +26,8 @@ mbopt_status mbopt_validate(const mbopt_validator *validator, const mbopt_option
     mbopt_model model = *validator->model;
     model.trained = (float *)weights;
     model.options = *options;
+    if (options->validation->rows.starts) /* they are scored in their own units */
+        mbopt_model_unscale(&model);
     mbopt_metrics metrics;
     const mbopt_status status =
         mbopt_measure(&model, options, options->validation, validator->targets, &metrics);

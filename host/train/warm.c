@@ -24,6 +24,7 @@ static mbopt_options defaults_for(const mbopt_options *first)
     options.eps_place = first->eps_place;
     options.weight_decay = first->weight_decay;
     options.no_debias_momentum = first->no_debias_momentum;
+    options.lazy = first->lazy;
     return options;
 }
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Usage: conformance.sh PROGRAM SKIP_STATUS DEVICE ENGINE
+# Usage: conformance.sh PROGRAM SKIP_STATUS DEVICE ENGINE STORAGE
 # Trains each case through the program, and compares the saved model with PyTorch's or Optax's.
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/harness.sh"
 skip_status=$2 device=$3 engine=$4
-where=(--device "$device")
+where=(--device "$device" --storage "$5")
 
 if [[ $device == cuda ]]; then
     where+=(--engine "$engine")

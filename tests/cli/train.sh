@@ -20,6 +20,15 @@ test_json_describes_the_run() {
 test_storage_is_reported_and_can_be_forced() {
     train 0 "${known[@]}" --json
     satisfies '.storage == "dense"'
+    train 0 "${known[@]}" --storage sparse -o model
+    contains out '37 x 6, sparse'
+    contains out 'objective  0.55257'
+    for command in predict eval; do
+        mbopt 0 $command model two.svm --storage dense
+        mv out dense
+        mbopt 0 $command model two.svm --storage sparse
+        diff <(grep -v ^loss dense) <(grep -v ^loss out)
+    done
     refuses "--storage takes auto, dense or sparse, not 'csr'" train two.svm --storage csr
 }
 

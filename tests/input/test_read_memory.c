@@ -96,7 +96,7 @@ static void test_a_stray_index_costs_nothing_or_is_refused_at_once(void)
     for (int line = 1; line <= 20000; line++) /* 160 TB, if it were dense */
         fprintf(file, "1 %d:1\n", line == 2 ? 2000000000 : 1);
     fclose(file);
-    CU_ASSERT(megabytes_to_read(MBOPT_STORAGE_SPARSE, "a.svm", MBOPT_OK) <= 8);
+    CU_ASSERT(megabytes_to_read(MBOPT_STORAGE_AUTO, "a.svm", MBOPT_OK) <= 8);
     CU_ASSERT(megabytes_to_read(MBOPT_STORAGE_DENSE, "a.svm", MBOPT_ERR_MEMORY) <= 8);
     ASSERT_FAILS(try_read_as(MBOPT_STORAGE_DENSE, "a.svm"), MBOPT_ERR_MEMORY,
                  "index 2000000000 on line 2");

@@ -64,6 +64,7 @@ static void test_auto_keeps_sparse_text_sparse_and_arrays_dense(void)
 {
     static const float zeros[1000];
     CU_ASSERT_EQUAL(chosen_for(write_text("a.svm", "1 1:1 2:1\n0 1:2 2:3\n")), MBOPT_STORAGE_DENSE);
+    CU_ASSERT_EQUAL(chosen_for(write_text("a.svm", "1 1:1\n0 9999:3\n")), MBOPT_STORAGE_SPARSE);
     CU_ASSERT_EQUAL(chosen_for(write_npy("a.npy", "<f4", false, "2, 500", zeros, sizeof zeros)),
                     MBOPT_STORAGE_DENSE);
 }

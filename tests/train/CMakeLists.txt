@@ -1,17 +1,18 @@
-add_library(test_training_support STATIC fit.c reference.c)
+add_library(test_training_support STATIC fit.c reference.c sparse_table.c)
 target_link_libraries(test_training_support PUBLIC test_support)
 link_libraries(test_training_support)
 
 foreach(suite hold_out predict sampler threads training validation)
   mbopt_add_suite(${suite})
 endforeach()
-foreach(program average backends cuda online rows smoke)
+foreach(program average backends cuda online rows smoke sparse)
   mbopt_add_suite_program(${program})
 endforeach()
 
 mbopt_add_backend_tests(backend test_backends)
 foreach(simd baseline avx2 avx512)
   mbopt_add_test(rows_${simd} host test_rows device=cpu simd=${simd})
+  mbopt_add_test(sparse_${simd} host test_sparse device=cpu simd=${simd})
 endforeach()
 
 mbopt_add_test(cuda cuda test_cuda)

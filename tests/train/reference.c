@@ -149,6 +149,48 @@ static double move(const mbopt_options *options, double k, double g, double *v, 
     return -a * mean / root(options, *r / (1.0 - pow(beta2, k + 1.0)));
 }
 
+static bool in_batch(const table *data, const mbopt_sampler *sampler, int64_t step, int64_t j)
+{
+    const mbopt_batch batch = mbopt_batch_at(sampler, step);
+    const mbopt_random key = mbopt_philox(sampler->seed, batch.stream);
+    bool found = false;
+    for (int64_t i = 0; i < batch.count; i++)
+        found |= data->x[mbopt_draw(sampler, &key, batch.first + i) * data->features + j] != 0.0f;
+    return found;
+}
+
+/* Feature j's chance to be in a batch, over the steps of a pass. */
+static double chance_of(const table *data, const mbopt_sampler *sampler, int64_t j)
+{
+    double without = 0.0, sum = 0.0;
+    for (int64_t i = 0; i < data->rows; i++)
+        without += data->x[i * data->features + j] == 0.0f;
+    const int64_t steps = mbopt_sampler_has_passes(sampler) ? sampler->steps_per_pass : 1;
+    for (int64_t step = 0; step < steps; step++) {
+        double absent = 1.0;
+        for (int64_t i = 0; i < mbopt_batch_at(sampler, step).count; i++) {
+            const double gone = sampler->kind == MBOPT_SAMPLING_REPLACE ? 0.0 : (double)i;
+            absent *= (without - gone) / ((double)data->rows - gone);
+        }
+        sum += sampler->kind == MBOPT_SAMPLING_CYCLIC ? in_batch(data, sampler, step, j)
+                                                      : 1.0 - absent;
+    }
+    return sum / (double)steps;
+}
+
+/* What each column's penalty is multiplied by at this step; NaN if the step leaves it alone. */
+static void weigh_columns(const table *data, const mbopt_options *options,
+                          const mbopt_sampler *sampler, int64_t step, double *factors)
+{
+    const bool lazy = options->lazy && options->optimizer >= MBOPT_OPTIMIZER_ADAGRAD &&
+                      options->optimizer <= MBOPT_OPTIMIZER_ADAMW;
+    for (int64_t j = 0; j < data->features; j++)
+        factors[j] = !lazy                              ? 1.0
+                     : in_batch(data, sampler, step, j) ? 1.0 / chance_of(data, sampler, j)
+                                                        : NAN;
+    factors[data->features] = 0.0;
+}
+
 reference reference_train(const table *data, const mbopt_options *options)
 {
     const int64_t width = data->features + 1;
@@ -156,8 +198,9 @@ reference reference_train(const table *data, const mbopt_options *options)
     const int64_t size = outputs * width;
     reference fit = {outputs, calloc(size, sizeof(double)), calloc(width, sizeof(double)),
                      calloc(width, sizeof(double)), 0.0};
-    double *g = calloc(3 * size + width + outputs, sizeof(double));
-    double *v = g + size, *r = v + size, *x = r + size, *z = x + width, *w = fit.weights;
+    double *g = calloc(3 * size + 2 * width + outputs, sizeof(double));
+    double *v = g + size, *r = v + size, *x = r + size, *factors = x + width;
+    double *z = factors + width, *w = fit.weights;
     find_scaling(data, options, &fit);
 
     const mbopt_sampler sampler = mbopt_sampler_make(
@@ -166,8 +209,9 @@ reference reference_train(const table *data, const mbopt_options *options)
     for (int64_t step = 0; step < options->steps; step++) {
         const mbopt_batch batch = mbopt_batch_at(&sampler, step);
         const mbopt_random key = mbopt_philox(options->seed, batch.stream);
+        weigh_columns(data, options, &sampler, step, factors);
         for (int64_t j = 0; j < size; j++)
-            g[j] = j % width < data->features ? options->l2 * w[j] : 0.0;
+            g[j] = factors[j % width] * options->l2 * w[j];
         for (int64_t i = 0; i < batch.count; i++) {
             visit_row(data, options, &fit, mbopt_draw(&sampler, &key, batch.first + i), x, z);
             for (int k = 0; k < outputs; k++)
@@ -175,8 +219,13 @@ reference reference_train(const table *data, const mbopt_options *options)
                     g[k * width + j] += z[k] * x[j] / (double)batch.count;
         }
         for (int64_t j = 0; j < size; j++) {
-            if (options->optimizer == MBOPT_OPTIMIZER_ADAMW && j % width < data->features)
-                w[j] -= rate_at(options, (double)step) * options->weight_decay * w[j];
+            if (isnan(factors[j % width]))
+                continue;
+            if (options->optimizer == MBOPT_OPTIMIZER_ADAMW)
+                w[j] -= fmin(factors[j % width] * rate_at(options, (double)step) *
+                                 options->weight_decay,
+                             1.0) *
+                        w[j];
             w[j] += move(options, (double)step, g[j], &v[j], &r[j]);
         }
     }

@@ -3,9 +3,12 @@
 #include "cpu/simd/objective.h"
 #include "cpu/simd/pieces.h"
 
+extern const mbopt_sparse_kernels SPARSE_KERNELS;
+
 const mbopt_cpu_kernels KERNELS = {
     .name = KERNELS_NAME,
     .lanes = LANES,
+    .sparse = &SPARSE_KERNELS,
     .steps = take_steps,
     .ride = ride,
     .loss_sums = sum_losses,

@@ -37,6 +37,7 @@ __attribute__((simd("notinbranch"))) float expf(float), log1pf(float);
 #endif
 
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
+typedef float quad __attribute__((vector_size(16), may_alias));
 typedef int32_t int_vec __attribute__((vector_size(4 * LANES)));
 
 #ifdef __clang__
@@ -68,6 +69,13 @@ MBOPT_INLINE vec load_once(const float *address)
 #endif
     return loaded;
 }
+
+/* Stops the compiler from turning a loop's scattered loads into gathers, which are slower. */
+#ifdef __x86_64__
+#define KEEP_SCALAR(value) __asm__("" : "+v"(value))
+#else
+#define KEEP_SCALAR(value) (void)(value)
+#endif
 
 MBOPT_INLINE vec load_bytes(const uint8_t *values)
 {
@@ -145,7 +153,7 @@ MBOPT_INLINE void store_eight_sums(float *sums, vec first, vec second)
 
 MBOPT_INLINE float sum_lanes(vec a)
 {
-    typedef float quad __attribute__((vector_size(16)));
+
     const union {
         vec whole;
         quad part[LANES / 4];

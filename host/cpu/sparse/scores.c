@@ -1,0 +1,28 @@
+/* Predictions for sparse rows as the data has them. */
+#include "core/threads.h"
+#include "cpu/cpu.h"
+
+/* A block of rows takes the outputs in turn, so that one output's weights stay in the cache. In
+ * float64, a column far from zero can cancel against the origin without costing digits. */
+void mbopt_cpu_sparse_scores(const mbopt_rows *rows, const mbopt_options *options, int outputs,
+                             const float *weights, const double *origins, float *scores)
+{
+    enum { BLOCK_ROWS = 1024, PRODUCTS_TO_WAKE = 64 << 10 };
+
+    const float *values = rows->values;
+    const int threads = (int)mbopt_min(mbopt_thread_limit(options->threads),
+                                       1 + mbopt_entry_count(rows) * outputs / PRODUCTS_TO_WAKE);
+    const int64_t blocks = mbopt_ceil_div(rows->count, BLOCK_ROWS);
+#pragma omp parallel for collapse(2) num_threads(threads)
+    for (int64_t block = 0; block < blocks; block++)
+        for (int k = 0; k < outputs; k++) {
+            const float *own = weights + k * rows->features;
+            for (int64_t i = block * BLOCK_ROWS;
+                 i < mbopt_min((block + 1) * BLOCK_ROWS, rows->count); i++) {
+                double sum = origins[k];
+                for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; e++)
+                    sum += (double)values[e] * own[rows->columns[e]];
+                scores[i * outputs + k] = (float)sum;
+            }
+        }
+}

@@ -1,0 +1,18 @@
+/* Between a group's lines, with whatever steps they still owe, and the host's plain arrays. */
+#pragma once
+
+#include "cpu/sparse/group.h"
+
+/* Writes all of the group's runs. It changes nothing in the group. */
+void mbopt_sparse_fetch(const mbopt_sparse_group *group, const mbopt_state *state);
+
+/* For a group that has taken no step. */
+void mbopt_sparse_load(const mbopt_sparse_group *group, const mbopt_state *state);
+
+bool mbopt_sparse_is_finite(const mbopt_sparse_group *group);
+
+/* Features are transposed this many at a time, so that their lines stay in the cache. */
+enum { MBOPT_TRANSPOSED_LINES = 128 };
+
+/* The sum of offset * weight over one output's features; 0 without offsets. */
+double mbopt_offset_score(const mbopt_problem *problem, const float *weights);
