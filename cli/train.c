@@ -125,7 +125,7 @@ static int print_json(const training *run)
     const mbopt_summary *summary = mbopt_model_summary(run->model);
     /* clang-format off */
     return json_print(with_extras(run, json_pack(
-        "{sI sI ss si si ss ss so ss ss so sI sI so sb so sf sf sf so}",
+        "{sI sI ss si si ss ss so ss ss so sI sI so sb so sI sf sf sf so}",
         "rows", (json_int_t)mbopt_data_rows(run->data.rows),
         "features", (json_int_t)mbopt_data_features(run->data.rows),
         "storage", storage_name(mbopt_data_storage(run->data.rows)),
@@ -142,6 +142,7 @@ static int print_json(const training *run)
         "epochs", json_number_or_null(summary->epochs),
         "converged", summary->converged,
         "objective", json_number_or_null(summary->objective),
+        "nonzero_weights", (json_int_t)summary->nonzero_weights,
         "load_seconds", run->data.read_seconds + summary->prepare_seconds,
         "prepare_seconds", summary->prepare_seconds,
         "train_seconds", summary->train_seconds,
@@ -179,6 +180,9 @@ static void print_summary(const training *run)
         fprintf(stream, "validation %s, on %" PRId64 " rows\n",
                 describe_validation(arguments->options.loss, summary->validation).text,
                 mbopt_data_rows(run->data.validation));
+    fprintf(stream, "weights    %" PRId64 " of %" PRId64 " are not zero\n",
+            summary->nonzero_weights,
+            mbopt_model_outputs(run->model) * mbopt_model_features(run->model));
     if (arguments->output)
         fprintf(stream, "model      %s\n", arguments->output);
 }

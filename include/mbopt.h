@@ -207,6 +207,7 @@ typedef struct mbopt_options {
     mbopt_loss loss;
     double delta; /* where the Huber loss turns linear */
     double l2, c; /* two ways to give the penalty; set at most one */
+    double l1;    /* the penalty that gives exact zeros; with l2, the elastic net */
     mbopt_scale scale;
     bool no_intercept;
 
@@ -322,6 +323,8 @@ typedef struct mbopt_summary {
     bool stopped;           /* by on_progress */
     double prepare_seconds; /* scaling, starting the device and moving the data there */
     double train_seconds;   /* from then until the last step had finished */
+
+    int64_t nonzero_weights; /* of all the outputs, without the intercepts */
 
     mbopt_validation validation; /* at the model's weights */
     bool stopped_early;          /* the validation loss had stopped falling */
@@ -552,8 +555,8 @@ typedef struct mbopt_param {
     float *masters;
 } mbopt_param;
 
-/* Parameters that share the options for the rule, rate, schedule and l2. Here `lr` must be given,
- * `l2` defaults to 0, and `steps` is only the length of a linear or cosine schedule. */
+/* Parameters that share the options for the rule, rate, schedule and penalties. Here `lr` must be
+ * given, `l2` defaults to 0, and `steps` is only the length of a linear or cosine schedule. */
 typedef struct mbopt_param_group {
     const mbopt_options *options;
     const mbopt_param *params;

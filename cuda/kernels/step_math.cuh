@@ -98,8 +98,14 @@ __device__ Quad update_as(const mbopt_rule &rule, mbopt_tuning tuning, const mbo
     Quad r = mbopt_rule_has_squares(KIND) ? *squares : Quad{};
 #pragma unroll
     for (int i = 0; i < 4; i++) // past the intercept lies the target, whose sum means nothing
-        w.at[i] = mbopt_rule_apply(KIND, &rule, tuning, &step, i < penalised, w.at[i],
-                                   i <= penalised ? sum.at[i] : 0.0f, &v.at[i], &r.at[i]);
+        w.at[i] = mbopt_rule_move(KIND, &rule, tuning, &step, i < penalised, w.at[i],
+                                  i <= penalised ? sum.at[i] : 0.0f, &v.at[i], &r.at[i]);
+    if (rule.l1 != 0.0f) { // as mbopt_rule_apply(), but with one branch for all four
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            w.at[i] =
+                mbopt_rule_shrink(KIND, &rule, tuning, &step, i < penalised, w.at[i], r.at[i]);
+    }
     if (mbopt_rule_has_velocity(KIND))
         *velocity = v;
     if (mbopt_rule_has_squares(KIND))

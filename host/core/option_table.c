@@ -67,6 +67,8 @@ const mbopt_option mbopt_option_table[] = {
              "The penalty: add (X / 2) |W|^2 to the mean loss")},
     {DERIVED("C", c, OBJECTIVE, REAL, "X", positive, "--l2 applies",
              "The penalty as LIBLINEAR gives it: l2 = 1 / (X * rows)")},
+    {NUMBER("l1", l1, OBJECTIVE, REAL, "X", non_negative, 0,
+            "Also add X |W|_1, which makes some weights exactly 0")},
     {CHOICE("scale", scale, OBJECTIVE, scalings, "How columns are scaled for training")},
     {SWITCH("no-intercept", no_intercept, OBJECTIVE, "Fit no intercept")},
 

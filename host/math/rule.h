@@ -63,11 +63,10 @@ MBOPT_INLINE float mbopt_shrink(float w, float amount)
     return w - (w > amount ? amount : w < -amount ? -amount : w);
 }
 
-/* Returns the new weight, given the sum over the batch of its loss gradient. `kind` is rule->kind,
- * passed apart so that a loop can fix it at compile time. The intercept is not `penalised`. */
-MBOPT_INLINE float mbopt_rule_apply(mbopt_optimizer kind, const mbopt_rule *rule,
-                                    mbopt_tuning tuning, const mbopt_step *step, bool penalised,
-                                    float w, float sum, float *v, float *r)
+/* The first half of mbopt_rule_apply(): all but l1. */
+MBOPT_INLINE float mbopt_rule_move(mbopt_optimizer kind, const mbopt_rule *rule,
+                                   mbopt_tuning tuning, const mbopt_step *step, bool penalised,
+                                   float w, float sum, float *v, float *r)
 {
     const float a = tuning.lr * step->rate_factor;
     const float g = sum * step->per_row + (penalised ? tuning.l2 : 0.0f) * w;
@@ -99,4 +98,38 @@ MBOPT_INLINE float mbopt_rule_apply(mbopt_optimizer kind, const mbopt_rule *rule
         break;
     }
     return w - a * g;
+}
+
+/* The second half. A steady gradient g would move the weight by `rate` times g a step, so this
+ * balances it just where |g| = l1, and every rule has the same optimum. */
+MBOPT_INLINE float mbopt_rule_shrink(mbopt_optimizer kind, const mbopt_rule *rule,
+                                     mbopt_tuning tuning, const mbopt_step *step, bool penalised,
+                                     float w, float r)
+{
+    float rate = tuning.lr * step->rate_factor;
+    if (kind == MBOPT_OPTIMIZER_MOMENTUM || kind == MBOPT_OPTIMIZER_NESTEROV)
+        rate /= rule->rest1;
+    else if (mbopt_rule_has_squares(kind))
+        rate /= mbopt_rule_root(rule, r * step->debias2);
+    return mbopt_shrink(w, penalised ? rate * rule->l1 : 0.0f);
+}
+
+/* Returns the new weight, given the sum over the batch of its loss gradient. `kind` is rule->kind,
+ * passed apart so that a loop can fix it at compile time. The intercept is not `penalised`. */
+MBOPT_INLINE float mbopt_rule_apply(mbopt_optimizer kind, const mbopt_rule *rule,
+                                    mbopt_tuning tuning, const mbopt_step *step, bool penalised,
+                                    float w, float sum, float *v, float *r)
+{
+    w = mbopt_rule_move(kind, rule, tuning, step, penalised, w, sum, v, r);
+    if (rule->l1 == 0.0f)
+        return w;
+    return mbopt_rule_shrink(kind, rule, tuning, step, penalised, w,
+                             mbopt_rule_has_squares(kind) ? *r : 0.0f);
+}
+
+/* For a loop that is built twice, so that runs without l1 pay nothing for it. */
+MBOPT_INLINE mbopt_rule mbopt_rule_that(bool shrinks, mbopt_rule rule)
+{
+    rule.l1 = shrinks ? rule.l1 : 0.0f;
+    return rule;
 }

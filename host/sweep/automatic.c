@@ -104,6 +104,7 @@ mbopt_status mbopt_auto_reference(mbopt_study *study, const mbopt_problem *probl
     options.simd = study->options.simd;
     options.threads = study->options.threads;
     options.l2 = l2;
+    options.l1 = study->options.l1;
     options.steps = steps;
     const mbopt_status status =
         train(&(trail){.study = study}, problem, session, options, weights, summary);

@@ -33,7 +33,8 @@ static void record_exact(const mbopt_study *study, const stretch *run, int point
     mbopt_member *member = member_of(run);
     mbopt_goal *goal = member->cell->goal;
     const float *weights = mbopt_snapshot(study, run->squad, point, run->index);
-    const double objective = loss + mbopt_penalty(study->problem, weights, goal->l2);
+    const double objective =
+        loss + mbopt_penalty(study->problem, weights, goal->l2, study->options.l1);
     member->objectives[point] = objective;
     member->exact[point] = true;
     mbopt_goal_note(study, goal, weights, objective);
@@ -113,7 +114,8 @@ static mbopt_status estimate_squad(const mbopt_study *study, mbopt_arena *arena,
                 continue;
             }
             runs[i].estimates[j] = mbopt_estimate_loss(sample, &goal->anchor, weights, loss);
-            runs[i].estimates[j].tangent += mbopt_penalty(study->problem, weights, goal->l2);
+            runs[i].estimates[j].tangent +=
+                mbopt_penalty(study->problem, weights, goal->l2, study->options.l1);
         }
     }
     return status;

@@ -50,7 +50,8 @@ static mbopt_status finish_goal(mbopt_study *study, mbopt_goal *goal, double obj
     if (!study->sample.session)
         return MBOPT_OK;
     const double began = mbopt_now();
-    const double penalty = mbopt_penalty(study->problem, goal->lowest_weights, goal->l2);
+    const double penalty =
+        mbopt_penalty(study->problem, goal->lowest_weights, goal->l2, study->options.l1);
     const mbopt_status status =
         mbopt_anchor_set(study->session, &study->sample, goal->lowest_weights,
                          goal->lowest - penalty, &study->scratch, &goal->anchor);

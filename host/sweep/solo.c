@@ -147,8 +147,8 @@ static mbopt_status run_again(mbopt_study *study, replay *again, float *weights)
     if (!status)
         status = session->backend->mean_losses(session, weights, again->count, again->objectives);
     for (int i = 0; i < again->count; i++) {
-        again->objectives[i] +=
-            mbopt_penalty(study->problem, weights + i * size, again->cell->goal->l2);
+        again->objectives[i] += mbopt_penalty(study->problem, weights + i * size,
+                                              again->cell->goal->l2, study->options.l1);
         again->epochs[i] = mbopt_epochs_after(&again->cell->plan.method.sampler, again->steps[i]);
         again->exact[i] = true;
     }
@@ -168,7 +168,11 @@ static mbopt_status find_noise_scales(const mbopt_study *study, replay *again, c
         for (int64_t j = i * size; j < (i + 1) * size; j++) {
             const bool penalised = (j + 1) % (study->problem->rows.features + 1);
             trace -= gradients[j] * gradients[j];
-            length += pow(gradients[j] + (penalised ? again->cell->goal->l2 * weights[j] : 0.0), 2);
+            const double slope =
+                penalised ? mbopt_penalised_slope(gradients[j], weights[j], again->cell->goal->l2,
+                                                  study->options.l1)
+                          : gradients[j];
+            length += slope * slope;
         }
         again->noise_scales[i] = length > 0.0 ? fmax(trace, 0.0) / length : NAN;
     }

@@ -15,15 +15,17 @@ double mbopt_objective_at_zero(const mbopt_problem *problem)
 }
 
 /* It is not finite if any weight is not, the intercepts included. */
-double mbopt_penalty(const mbopt_problem *problem, const float *weights, double l2)
+double mbopt_penalty(const mbopt_problem *problem, const float *weights, double l2, double l1)
 {
     const int64_t features = problem->rows.features;
-    double squares = 0.0;
+    double squares = 0.0, sizes = 0.0;
     for (int k = 0; k < problem->outputs; k++, weights += features + 1) {
-#pragma omp simd reduction(+ : squares)
-        for (int64_t j = 0; j < features; j++)
+#pragma omp simd reduction(+ : squares, sizes)
+        for (int64_t j = 0; j < features; j++) {
             squares += (double)weights[j] * weights[j];
+            sizes += fabsf(weights[j]);
+        }
         squares += 0.0 * weights[features];
     }
-    return 0.5 * l2 * squares;
+    return 0.5 * l2 * squares + l1 * sizes;
 }

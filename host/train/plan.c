@@ -85,6 +85,7 @@ mbopt_rule mbopt_plan_resolve_rule(mbopt_options *options)
         .eps_inside = inside ? (float)options->eps : 0.0f,
         .eps_outside = inside ? 0.0f : (float)options->eps,
         .weight_decay = (float)options->weight_decay,
+        .l1 = (float)options->l1,
     };
 }
 

@@ -11,7 +11,7 @@ mbopt_status mbopt_run_objective(const mbopt_run *run, const float *weights, dou
     const mbopt_status status =
         run->session->backend->mean_losses(run->session, weights, 1, objective);
     if (!status)
-        *objective += mbopt_penalty(run->problem, weights, run->options->l2);
+        *objective += mbopt_penalty(run->problem, weights, run->options->l2, run->options->l1);
     return status;
 }
 

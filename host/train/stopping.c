@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "train/objective.h"
 
 int64_t mbopt_next_check(int64_t steps, int64_t planned)
 {
@@ -43,7 +44,9 @@ static mbopt_status gap_from_gradient(const mbopt_problem *problem, mbopt_sessio
     *gap = 0.0;
     for (int64_t j = 0; j < mbopt_weight_count(problem); j++) {
         const bool penalised = (j + 1) % width;
-        const double slope = gradient[j] + (penalised ? options->l2 * weights[j] : 0.0);
+        const double slope =
+            penalised ? mbopt_penalised_slope(gradient[j], weights[j], options->l2, options->l1)
+                      : gradient[j];
         *gap += slope * slope / (2.0 * (penalised ? options->l2 : fmin(options->l2, 1e-3)));
     }
     free(gradient);

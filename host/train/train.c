@@ -85,6 +85,8 @@ static mbopt_status fit(const mbopt_model *earlier, const mbopt_data *data,
     run.session->backend->close(run.session);
     model->steps += summary->steps;
     mbopt_model_unscale(model);
+    for (int64_t j = 0; j < model->outputs * model->features; j++)
+        summary->nonzero_weights += model->weights[j] != 0.0f;
     if (!status)
         remark_on_offsets(options, model);
     return status;

@@ -15,6 +15,7 @@ static mbopt_options defaults_for(const mbopt_options *first)
     mbopt_options options = MBOPT_OPTIONS_INIT;
     options.loss = first->loss;
     options.delta = first->delta;
+    options.l1 = first->l1;
     options.no_intercept = first->no_intercept;
     if (first->optimizer != mbopt_plan_rule(options.optimizer))
         options.optimizer = first->optimizer;

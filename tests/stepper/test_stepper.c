@@ -62,6 +62,20 @@ static void test_groups_keep_their_own_rules_rates_and_schedules(void)
     finish(step);
 }
 
+/* Each step moves a weight by -gradient / 2, and then 1 / 2 towards zero. */
+static void test_l1_shrinks_weights_and_stops_at_zero(void)
+{
+    const mbopt_param params[] = {new_param(NULL, 37, F32, F32), new_param(NULL, 5, BF16, F32)};
+    set_gradient(&params[0], 3);
+    set_gradient(&params[1], 0.75f);
+    const replay step = start("optimizer=sgd lr=0.5 l1=1", params, 2, &rig_options);
+    run_replay(step);
+    run_replay(step);
+    CU_ASSERT(weights_are(&params[0], -2, 0));
+    CU_ASSERT(weights_are(&params[1], 0, 0));
+    finish(step);
+}
+
 static void test_the_rate_and_scale_change_in_the_order_of_the_stream(void)
 {
     const mbopt_param param = new_param(NULL, 9, F32, F32);
@@ -215,6 +229,7 @@ static void test_a_stepper_with_no_weights_still_counts(void)
 int main(int argc, char **argv)
 {
     CU_TestInfo tests[] = {TEST(test_groups_keep_their_own_rules_rates_and_schedules),
+                           TEST(test_l1_shrinks_weights_and_stops_at_zero),
                            TEST(test_the_rate_and_scale_change_in_the_order_of_the_stream),
                            TEST(test_clipping_uses_the_global_norm_of_the_scaled_gradient),
                            TEST(test_a_skipped_step_advances_nothing_but_still_zeroes),

@@ -62,10 +62,10 @@ static void test_every_loss_with_few_outputs_and_many(void)
         const char *flags;
     } cases[] = {
         {33, 0, "loss=squared optimizer=sgd steps=5 drop-last"},
-        {3, 0, "loss=huber optimizer=adagrad steps=13 schedule=cosine"},
+        {3, 0, "loss=huber optimizer=adagrad l1=0.1 steps=13 schedule=cosine"},
         {130, 2, "loss=hinge optimizer=rmsprop steps=4"},
         {9, 3, "loss=logistic optimizer=adamw steps=5 sampling=replace"},
-        {20, 6, "loss=logistic optimizer=momentum steps=4 no-intercept"},
+        {20, 6, "loss=logistic optimizer=momentum l1=0.01 steps=4 no-intercept"},
         {5, 5, "loss=squared-hinge optimizer=momentum-ema steps=4 scale=standard"},
     };
     mbopt_grid grid = MBOPT_GRID_INIT;

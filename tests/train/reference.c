@@ -191,6 +191,20 @@ static void weigh_columns(const table *data, const mbopt_options *options,
     factors[data->features] = 0.0;
 }
 
+/* Soft-thresholds a weight that has just moved. */
+static double threshold(const mbopt_options *options, double k, double l1, double w, double r)
+{
+    const mbopt_optimizer rule = options->optimizer;
+    double rate = rate_at(options, k);
+    if (rule == MBOPT_OPTIMIZER_MOMENTUM || rule == MBOPT_OPTIMIZER_NESTEROV)
+        rate /= 1.0 - options->beta1;
+    if (rule == MBOPT_OPTIMIZER_ADAGRAD || rule == MBOPT_OPTIMIZER_RMSPROP)
+        rate /= root(options, r);
+    if (rule == MBOPT_OPTIMIZER_ADAM || rule == MBOPT_OPTIMIZER_ADAMW)
+        rate /= root(options, r / (1.0 - pow(options->beta2, k + 1.0)));
+    return copysign(fmax(fabs(w) - rate * l1, 0.0), w);
+}
+
 reference reference_train(const table *data, const mbopt_options *options)
 {
     const int64_t width = data->features + 1;
@@ -227,13 +241,15 @@ reference reference_train(const table *data, const mbopt_options *options)
                              1.0) *
                         w[j];
             w[j] += move(options, (double)step, g[j], &v[j], &r[j]);
+            w[j] = threshold(options, (double)step, factors[j % width] * options->l1, w[j], r[j]);
         }
     }
 
     for (int64_t i = 0; i < data->rows; i++)
         fit.objective += visit_row(data, options, &fit, i, x, z) / (double)data->rows;
     for (int64_t j = 0; j < size; j++)
-        fit.objective += j % width < data->features ? options->l2 / 2.0 * w[j] * w[j] : 0.0;
+        if (j % width < data->features)
+            fit.objective += options->l2 / 2.0 * w[j] * w[j] + options->l1 * fabs(w[j]);
     free(g);
     return fit;
 }

@@ -36,6 +36,7 @@ static mbopt_options method_number(int number, const shape *size)
     options.seed = 0x123456789u * number;
     options.lr = 0.01 / (double)(size->features + 1);
     options.l2 = 0.5;
+    options.l1 = number % 5 < 2 ? 0.02 : 0.0;
     options.weight_decay = 0.3;
     options.beta1 = 0.8;
     options.beta2 = 0.95;

@@ -57,11 +57,11 @@ MBOPT_INLINE void zero_gradient(const mbopt_piece *piece, int first, int count)
     memset((char *)piece->gradient + first * bytes, 0, count * bytes);
 }
 
-MBOPT_INLINE void step_piece_as(mbopt_optimizer kind, const mbopt_step_job *job,
+MBOPT_INLINE void step_piece_as(mbopt_optimizer kind, bool shrinks, const mbopt_step_job *job,
                                 const mbopt_piece *piece)
 {
     const mbopt_group_plan *group = &job->groups[piece->group];
-    const mbopt_rule rule = group->rule;
+    const mbopt_rule rule = mbopt_rule_that(shrinks, group->rule);
     const mbopt_tuning tuning = group->tuning;
     const mbopt_step step = mbopt_group_step(group, job->control);
     float room[STRIP];
@@ -91,10 +91,14 @@ static void step_pieces(const mbopt_step_job *job, int64_t first, int64_t end)
                 zero_gradient(piece, 0, piece->count);
             continue;
         }
-        switch (job->groups[piece->group].rule.kind) {
+        const mbopt_rule *rule = &job->groups[piece->group].rule;
+        switch (rule->kind) {
 #define CASE(id, ...)                                                                              \
     case MBOPT_OPTIMIZER_##id:                                                                     \
-        step_piece_as(MBOPT_OPTIMIZER_##id, job, piece);                                           \
+        if (rule->l1 == 0.0f)                                                                      \
+            step_piece_as(MBOPT_OPTIMIZER_##id, false, job, piece);                                \
+        else                                                                                       \
+            step_piece_as(MBOPT_OPTIMIZER_##id, true, job, piece);                                 \
         break;
             MBOPT_RULES(CASE)
 #undef CASE

@@ -10,11 +10,11 @@ typedef struct {
     const float *sums; /* the output's, from column 0 */
 } stretch;
 
-MBOPT_INLINE void update_as(mbopt_optimizer kind, const mbopt_cpu_model *model,
+MBOPT_INLINE void update_as(mbopt_optimizer kind, bool shrinks, const mbopt_cpu_model *model,
                             const mbopt_rule *shared_rule, mbopt_step step, stretch part,
                             const tile *single_row)
 {
-    const mbopt_rule rule = *shared_rule;
+    const mbopt_rule rule = mbopt_rule_that(shrinks, *shared_rule);
     const mbopt_tuning tuning = model->tunings[part.output];
     const int64_t row = part.output * model->width, features = model->problem.rows.features;
     float *restrict w = model->weights + row;
@@ -38,7 +38,10 @@ MBOPT_INLINE void update(const mbopt_cpu_model *model, const mbopt_rule *rule, m
     switch (rule->kind) {
 #define CASE(id, ...)                                                                              \
     case MBOPT_OPTIMIZER_##id:                                                                     \
-        update_as(MBOPT_OPTIMIZER_##id, model, rule, step, part, single_row);                      \
+        if (rule->l1 == 0.0f)                                                                      \
+            update_as(MBOPT_OPTIMIZER_##id, false, model, rule, step, part, single_row);           \
+        else                                                                                       \
+            update_as(MBOPT_OPTIMIZER_##id, true, model, rule, step, part, single_row);            \
         break;
         MBOPT_RULES(CASE)
 #undef CASE
