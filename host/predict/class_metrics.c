@@ -134,8 +134,9 @@ static int64_t list_cells(const files *own, int classes, mbopt_confusion_cell *c
 mbopt_status mbopt_evaluate_classes(const mbopt_model *model, const mbopt_data *data,
                                     mbopt_class_metrics **metrics)
 {
-    if (metrics)
-        *metrics = NULL;
+    if (!metrics)
+        return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_evaluate_classes needs a place for the result");
+    *metrics = NULL;
     mbopt_status status = mbopt_check_class_request(model, data, 0, 0, metrics);
     if (status)
         return status;

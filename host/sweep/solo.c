@@ -244,7 +244,7 @@ static mbopt_status replay_cell(mbopt_study *study, const mbopt_cell *cell,
 static mbopt_status recommend_lone_run(mbopt_study *study, const mbopt_cell *cell,
                                        mbopt_sweep_series *series)
 {
-    if (isnan(cell->shown.seconds_to_target.median))
+    if (!cell->shown.best || isnan(cell->shown.seconds_to_target.median))
         return MBOPT_OK;
     const mbopt_sweep_run *run = choose_run(cell);
     series->no_recommendation = ONLY_TOUCHED;

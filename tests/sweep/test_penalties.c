@@ -81,10 +81,11 @@ static void test_penalties_alone_are_compared_at_their_optima(void)
     options.validation = validation;
     mbopt_grid grid = MBOPT_GRID_INIT;
     grid.penalties = penalties;
-    for (grid.penalty_count = 2; grid.penalty_count <= 3; grid.penalty_count++) {
+    for (int count = 2; count <= 3; count++) {
+        grid.penalty_count = count;
         mbopt_sweep_result *result = sweep(&data, &options, &grid);
-        CU_ASSERT_EQUAL_FATAL(result->runs, grid.penalty_count);
-        for (int i = 0; i < grid.penalty_count; i++) {
+        CU_ASSERT_EQUAL_FATAL(result->runs, count);
+        for (int i = 0; i < count; i++) {
             mbopt_options descent =
                 options_from("optimizer=nesterov lr=0.05 batch-size=full steps=10000");
             descent.l2 = penalties[i];
@@ -93,7 +94,7 @@ static void test_penalties_alone_are_compared_at_their_optima(void)
             ASSERT_NEAR(leaf_at(result, i).run->validation.loss, expected, 0.03 * expected);
         }
         CU_ASSERT_PTR_EQUAL(result->validated, result->series[0]);
-        CU_ASSERT_EQUAL(result->penalty_at_edge, grid.penalty_count == 2);
+        CU_ASSERT_EQUAL(result->penalty_at_edge, count == 2);
         mbopt_sweep_free(result);
     }
     mbopt_data_free(validation);

@@ -152,6 +152,30 @@ static void test_predictions_match_the_host_in_either_memory(void)
     table_free(&data);
 }
 
+static void test_validation_rows_may_be_on_the_card(void)
+{
+    static const char flags[] = "optimizer=sgd lr=0.5 batch-size=16 epochs=3 average patience=1";
+    table data = table_make(40, 5, 3, 9);
+    lent rows = lend(&data);
+    mbopt_data *on_host = wrap(&data), *part;
+    mbopt_options options = method(flags), on_cpu = options_from(flags);
+    options.validation = rows.data;
+    on_cpu.validation = on_host;
+    mbopt_model *model, *expected;
+    ASSERT_OK(mbopt_train(rows.data, &options, &model));
+    ASSERT_OK(mbopt_train(on_host, &on_cpu, &expected));
+    const mbopt_summary *ours = mbopt_model_summary(model), *theirs = mbopt_model_summary(expected);
+    CU_ASSERT(ours->kept_steps == theirs->kept_steps && ours->averaged > 0);
+    ASSERT_NEAR(ours->validation.loss, theirs->validation.loss, 1e-5);
+    ASSERT_FAILS(mbopt_data_hold_out(rows.data, NULL, 0.5, 0, &part), MBOPT_ERR_USAGE,
+                 "device memory");
+    mbopt_model_free(model);
+    mbopt_model_free(expected);
+    mbopt_data_free(on_host);
+    take_back(&rows);
+    table_free(&data);
+}
+
 static void compare_series(const mbopt_sweep_series *ours, const mbopt_sweep_series *theirs)
 {
     for (int i = 0; i < 8; i++) {
@@ -305,6 +329,7 @@ int main(int argc, char **argv)
                          TEST(test_rows_beyond_one_stage),
                          TEST(test_the_rows_are_not_copied),
                          TEST(test_predictions_match_the_host_in_either_memory),
+                         TEST(test_validation_rows_may_be_on_the_card),
                          TEST(test_sweeps_match_the_host),
                          TEST(test_rows_choose_their_card_and_leave_the_current_one),
                          TEST(test_a_prediction_leaves_a_capture_on_another_thread_whole),
