@@ -23,7 +23,7 @@ static int64_t common_divisor(int64_t a, int64_t b)
 static int64_t choose_stride(const mbopt_problem *problem, const mbopt_sampler *sampler,
                              int64_t steps)
 {
-    enum { SHARE = 8, STOPPING_WORK = 512, FREE_WORK = 1 << 22, FEWEST_ITERATES = 32 };
+    enum { SHARE = 8, STOPPING_WORK = 8192, FREE_WORK = 1 << 24, FEWEST_ITERATES = 32 };
     const double snapshot = (double)mbopt_weight_count(problem) + STOPPING_WORK;
     const double step =
         (mbopt_entries_per_step(problem, sampler) + (double)sampler->batch_size) * problem->outputs;

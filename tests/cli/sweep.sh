@@ -153,7 +153,7 @@ test_validation_picks_the_penalty() {
     satisfies ".runs == 4 and .rows == 26 and .validation_rows == 11 and .validated.l2 == $best"
     satisfies '.command == .validated.command and .penalty_at_edge == false'
     repeats_validation
-    sweep 0 "${flags[@]}"
+    sweep 0 "${flags[@]}" --storage sparse
     [[ $(head -n 1 out) == "Use --l2 $best." ]] || fail "no answer on the first line"
     contains dir/report.html "Use --l2 $best"
     contains dir/report.html 'validation loss against l2'

@@ -89,6 +89,16 @@ test_averaging_is_reported() {
     contains err 'nothing is averaged'
 }
 
+test_sparse_storage_gives_the_same_figures() {
+    local flags=(three.svm --validation-fraction 0.3 --scale standard --optimizer momentum --lr 0.02
+        --batch-size 1 --epochs 20 --average-from 1 --patience 2 --json)
+    local figures='[.objective, .validation_loss, .kept_steps, .averaged]' dense
+    train 0 "${flags[@]}" --storage dense
+    dense=$(jq -c "$figures" out)
+    train 0 "${flags[@]}" --storage sparse
+    satisfies "[$figures, $dense] | transpose | all(.[0] - .[1] | fabs < 1e-5)"
+}
+
 test_bad_usage_is_found_before_the_data_is_read() {
     local start=(train absent.svm)
     refuses 'add --validation FILE or --validation-fraction' "${start[@]}" --early-stopping

@@ -69,9 +69,9 @@ static void test_every_rule_saves_the_mean_of_its_iterates(void)
     }
 }
 
-/* By the rule in docs/methods.md, 8 (4,001 + 512) / 4,001 rounds up to 10, but the 2,500 steps need
- * only 2,500 (4,001 + 512) / 2^22, which rounds up to 3. That divides the 6 steps of a pass, and 4
- * shares a factor with them, so the stride is 5. */
+/* By the rule in docs/methods.md, c is 12,193, and the least of the three terms is 2,500 c / 2^24,
+ * which rounds up to 2. That, 3 and 4 share a factor with the 6 steps of a pass, so it becomes 5.
+ */
 static void test_costly_snapshots_are_taken_at_a_stride(void)
 {
     if (backend.device != MBOPT_DEVICE_CPU)
