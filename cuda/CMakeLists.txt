@@ -9,6 +9,10 @@ add_library(mbopt-cuda MODULE
   fused/registers/layout.cpp fused/tiled/layout.cpp
   fused/instances/block.cu fused/instances/cluster.cu
   fused/instances/grid.cu fused/instances/warp.cu
+  sparse/passes.cpp sparse/products.cu sparse/rows.cpp sparse/store.cpp
+  sparse/lists/sort.cu sparse/lists/tiles.cu
+  sparse/steps/cohort.cpp sparse/steps/kernel.cu sparse/steps/plan.cpp sparse/steps/stage.cu
+  sparse/steps/upkeep.cu
   stepper/backend.cpp stepper/kernels.cu)
 target_include_directories(mbopt-cuda PRIVATE . ../host ../include)
 target_link_libraries(mbopt-cuda PRIVATE CUDA::cudart CUDA::cublas)
@@ -23,7 +27,8 @@ set(nvcc_flags -lineinfo --ftz=true --prec-div=false --prec-sqrt=false
 if(MBOPT_WERROR)
   list(APPEND nvcc_flags --Werror=all-warnings)
 endif()
-target_compile_options(mbopt-cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>")
+target_compile_options(mbopt-cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>"
+  $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 
 add_dependencies(mbopt mbopt-cuda)
 install(TARGETS mbopt-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -23,7 +23,7 @@ mbopt_status in_session(mbopt_session *base, Work work)
 {
     return guarded([&] {
         Session &session = *static_cast<Session *>(base);
-        on_card(session.options.device_index, [&] { work(session); });
+        on_card(session.options.device_index, [&] { session.visit(work); });
     });
 }
 
@@ -58,30 +58,30 @@ mbopt_status open(const mbopt_problem *problem, const mbopt_options *options,
         const Card card = describe_card(options->device_index);
         if (card.capability < OLDEST_CAPABILITY)
             throw Failure(MBOPT_ERR_DEVICE, card.name + " is older than sm_75, which mbopt needs");
-        on_card(options->device_index, [&] { *session = new Session(card, *problem, *options); });
+        on_card(options->device_index, [&] { *session = open_session(card, *problem, *options); });
     });
 }
 
 mbopt_status start(mbopt_session *base, const mbopt_cohort *cohorts, int count)
 {
-    return in_session(base, [&](Session &session) { session.start(cohorts, count); });
+    return in_session(base, [&](auto &session) { session.start(cohorts, count); });
 }
 
 mbopt_status run(mbopt_session *base, mbopt_leg *legs, int count)
 {
-    return in_session(base, [&](Session &session) { session.run(legs, count); });
+    return in_session(base, [&](auto &session) { session.run(legs, count); });
 }
 
 mbopt_status mean_losses(mbopt_session *base, const float *weights, int64_t count, double *losses)
 {
-    return in_session(
-        base, [&](Session &session) { session.passes().mean_losses(weights, count, losses); });
+    return in_session(base,
+                      [&](auto &session) { session.passes().mean_losses(weights, count, losses); });
 }
 
 mbopt_status gradients(mbopt_session *base, const float *weights, int count, double *gradients,
                        double *second_moments)
 {
-    return in_session(base, [&](Session &session) {
+    return in_session(base, [&](auto &session) {
         session.passes().gradients(weights, count, gradients, second_moments);
     });
 }
@@ -90,7 +90,7 @@ template <cudaMemcpyKind KIND>
 mbopt_status copy_state(mbopt_session *base, const mbopt_state *state)
 {
     return in_session(base,
-                      [&](Session &session) { session.first_cohort().copy_state(*state, KIND); });
+                      [&](auto &session) { session.first_cohort().copy_state(*state, KIND); });
 }
 
 void close(mbopt_session *base)

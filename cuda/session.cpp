@@ -4,31 +4,53 @@
 
 namespace mbopt {
 
+DenseStore::DenseStore(const Card &card, const mbopt_problem &source, const mbopt_options &options,
+                       cudaStream_t stream)
+    : card(card), options(options), stream(stream), blas(card, stream), rows(source, stream),
+      passes(rows, blas, stream)
+{
+}
+
+std::unique_ptr<Cohort> DenseStore::make_cohort(const mbopt_cohort &wanted, int cohorts,
+                                                cudaStream_t side_stream)
+{
+    const Setting setting = {card, rows, options, blas, stream, cohorts};
+    return std::make_unique<Cohort>(setting, wanted, side_stream);
+}
+
 Session::Session(Card described, const mbopt_problem &source, const mbopt_options &options)
-    : mbopt_session(), options(options), card(std::move(described)), stream(create_stream()),
-      blas(card, stream.get()), rows(source, stream.get()), all_rows(rows, blas, stream.get())
+    : mbopt_session(), options(options), card(std::move(described)),
+      is_sparse(source.rows.starts != nullptr), stream(create_stream())
+{
+}
+
+template <typename Store>
+SessionOn<Store>::SessionOn(Card described, const mbopt_problem &source,
+                            const mbopt_options &options)
+    : Session(std::move(described), source, options),
+      store(card, source, this->options, stream.get())
 {
     // CUDA loads kernels at their first use, which should not count as training.
     double loss;
-    all_rows.mean_losses(std::vector<float>(mbopt_weight_count(&source)).data(), 1, &loss);
+    store.passes.mean_losses(std::vector<float>(mbopt_weight_count(&source)).data(), 1, &loss);
 
     size_t free = 0, total = 0;
     check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-    free_bytes = static_cast<int64_t>(free);
+    free_bytes = store.spare_bytes(static_cast<int64_t>(free));
     busy_seeds = INT64_MAX;
     snprintf(detail, sizeof detail, "%s", card.name.c_str());
 }
 
-void Session::start(const mbopt_cohort *wanted, int count)
+template <typename Store>
+void SessionOn<Store>::start(const mbopt_cohort *wanted, int count)
 {
     cohorts.clear();
     cohort_paces.clear();
-    const Setting setting = {card, rows, options, blas, stream.get(), count};
     for (int i = 0; i < count; i++) {
         Stream &side = side_streams[i % side_streams.size()];
         if (!side)
             side = create_stream();
-        cohorts.push_back(std::make_unique<Cohort>(setting, wanted[i], side.get()));
+        cohorts.push_back(store.make_cohort(wanted[i], count, side.get()));
         cohort_paces.push_back({cohorts[i]->chunk_steps, false});
     }
     paces = cohort_paces.data();
@@ -36,7 +58,8 @@ void Session::start(const mbopt_cohort *wanted, int count)
     snprintf(detail, sizeof detail, "%s", cohorts[0]->detail.c_str());
 }
 
-void Session::run(mbopt_leg *legs, int count)
+template <typename Store>
+void SessionOn<Store>::run(mbopt_leg *legs, int count)
 {
     for (int i = 0; i < count; i++)
         cohorts[legs[i].cohort]->make_room(legs[i]);
@@ -44,6 +67,16 @@ void Session::run(mbopt_leg *legs, int count)
         cohorts[legs[i].cohort]->queue(legs[i]);
     for (int i = 0; i < count; i++)
         cohorts[legs[i].cohort]->finish(legs[i]);
+}
+
+template class SessionOn<DenseStore>;
+template class SessionOn<sparse::Store>;
+
+Session *open_session(const Card &card, const mbopt_problem &source, const mbopt_options &options)
+{
+    if (source.rows.starts)
+        return new SessionOn<sparse::Store>(card, source, options);
+    return new SessionOn<DenseStore>(card, source, options);
 }
 
 } // namespace mbopt

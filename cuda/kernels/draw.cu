@@ -30,8 +30,9 @@ void draw_steps(const mbopt_method &method, int seeds, int64_t first, int64_t co
                 const Draws &draws, cudaStream_t stream)
 {
     constexpr int ROWS_EACH = 16, IDS_PER_SECTOR = 8;
-    const int64_t sharers = mbopt_min(
-        draws.slots, mbopt_round_up(mbopt_ceil_div(draws.slots, ROWS_EACH), IDS_PER_SECTOR));
+    const int64_t slots = mbopt_max(draws.slots, 1); // with none, only the rates are wanted
+    const int64_t sharers =
+        mbopt_min(slots, mbopt_round_up(mbopt_ceil_div(slots, ROWS_EACH), IDS_PER_SECTOR));
     launch_over(seeds * count * sharers, stream, draw_kernel, method, seeds, first, count, sharers,
                 draws);
 }

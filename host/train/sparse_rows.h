@@ -36,3 +36,14 @@ MBOPT_INLINE double mbopt_sparse_squared_length(const mbopt_problem *problem, in
         sum -= 2.0 * values[e] * offsets[rows->columns[e]];
     return sum;
 }
+
+/* The sum of offset * weight over one output's features; 0 without offsets. */
+MBOPT_INLINE double mbopt_offset_score(const mbopt_problem *problem, const float *weights)
+{
+    double sum = 0.0;
+    const int64_t count = problem->offsets ? problem->rows.features : 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t j = 0; j < count; j++)
+        sum += (double)problem->offsets[j] * weights[j];
+    return sum;
+}

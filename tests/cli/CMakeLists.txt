@@ -8,4 +8,5 @@ set(conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance.sh ${program} ${MBOPT_SK
 mbopt_add_test(conformance_cpu host ${conformance} cpu simd dense)
 mbopt_add_test(conformance_cpu_sparse host ${conformance} cpu simd sparse)
 mbopt_add_test(conformance_fused cuda ${conformance} cuda fused dense)
+mbopt_add_test(conformance_fused_sparse cuda ${conformance} cuda fused sparse)
 mbopt_add_test(conformance_cublas cuda ${conformance} cuda cublas dense)

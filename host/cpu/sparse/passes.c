@@ -1,6 +1,7 @@
 #include "cpu/sparse/passes.h"
 
 #include "cpu/sparse/state.h"
+#include "train/sparse_rows.h"
 
 static void lay_out(mbopt_sparse_passes *passes)
 {

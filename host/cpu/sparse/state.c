@@ -1,14 +1,6 @@
 #include "cpu/sparse/state.h"
 
-double mbopt_offset_score(const mbopt_problem *problem, const float *weights)
-{
-    double sum = 0.0;
-    const int64_t count = problem->offsets ? problem->rows.features : 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t j = 0; j < count; j++)
-        sum += (double)problem->offsets[j] * weights[j];
-    return sum;
-}
+#include "train/sparse_rows.h"
 
 static bool is_lifted(const mbopt_sparse_model *model)
 {

@@ -13,6 +13,3 @@ bool mbopt_sparse_is_finite(const mbopt_sparse_group *group);
 
 /* Features are transposed this many at a time, so that their lines stay in the cache. */
 enum { MBOPT_TRANSPOSED_LINES = 128 };
-
-/* The sum of offset * weight over one output's features; 0 without offsets. */
-double mbopt_offset_score(const mbopt_problem *problem, const float *weights);

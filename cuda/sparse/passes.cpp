@@ -1,0 +1,180 @@
+#include "sparse/passes.h"
+
+#include <algorithm>
+
+#include "kernels/launchers.h"
+#include "sparse/lists/tiles.h"
+#include "train/sparse_rows.h"
+
+namespace mbopt::sparse {
+namespace {
+
+constexpr int64_t TILE_ENTRIES = 256;
+
+int tiles_for(int64_t entries)
+{
+    return static_cast<int>(mbopt_ceil_div(entries, TILE_ENTRIES));
+}
+
+} // namespace
+
+/* A slab's transpose lists every feature, so it takes enough entries to outweigh them. */
+Passes::Passes(const Rows &rows, int64_t usual_entries, cudaStream_t stream)
+    : rows(rows), usual_entries(usual_entries), stream(stream)
+{
+    const Problem &problem = rows.problem;
+    const auto is_full = [&](RowRange range) {
+        return entries_of(range) >= int64_t{4} * problem.features &&
+               std::max(entries_of(range) / 2, range.count * problem.outputs) >= usual_entries;
+    };
+    for (RowRange range = {0, 0}; range.first < problem.count;
+         range = {range.first + range.count, 0}) {
+        while (range.first + range.count < problem.count && !is_full(range))
+            range.count++;
+        const int tiles = tiles_for(entries_of(range));
+        Slab &slab = slabs.emplace_back();
+        slab.rows = range;
+        slab.row_tiles = allocate<Tile>(tiles, "the rows' tiles");
+        slab.by_row = {problem.entries + rows.start_of(range.first), slab.row_tiles.get(), tiles,
+                       problem.features};
+        cut_tiles({problem.starts + range.first, 1, range.count, tiles, 0}, slab.row_tiles.get(),
+                  stream);
+        most_rows = std::max(most_rows, range.count);
+        most_tiles = mbopt_max(most_tiles, tiles_for(entries_of(range) + problem.features + 1));
+    }
+}
+
+int64_t Passes::entries_of(RowRange range) const
+{
+    return rows.start_of(range.first + range.count) - rows.start_of(range.first);
+}
+
+void Passes::transpose_slabs()
+{
+    const Problem &problem = rows.problem;
+    const char *what = "the transposed rows";
+    const int64_t marks = problem.features + int64_t{1}, most = most_tiles * TILE_ENTRIES;
+    const auto keys = allocate<uint32_t>(2 * most, what);
+    const auto entries = allocate<Entry>(most, what);
+    GrowingBuffer<char> room;
+    room.reserve(sort_bytes(most, marks), what, stream);
+    for (Slab &slab : slabs) {
+        const int64_t count = entries_of(slab.rows) + marks;
+        const int tiles = tiles_for(count);
+        slab.feature_tiles = allocate<Tile>(tiles, what);
+        Buffer<Entry> transpose = allocate<Entry>(count, what);
+        const KeyedList from = {keys.get(), entries.get()},
+                        to = {from.keys + most, transpose.get()};
+        key_by_feature(problem, slab.rows, count - marks, from, stream);
+        sort_entries(from, to, count, marks, room, stream);
+        cut_tiles({problem.starts + slab.rows.first, 1, slab.rows.count, tiles, 0, to.keys, marks},
+                  slab.feature_tiles.get(), stream);
+        wait(stream, "transposing the rows");
+        slab.by_feature = {to.entries, slab.feature_tiles.get(), tiles,
+                           static_cast<uint32_t>(slab.rows.count)};
+        slab.transpose = std::move(transpose);
+    }
+}
+
+const float *Passes::upload_weights(const float *weights, int columns)
+{
+    const Problem &problem = rows.problem;
+    const int64_t line = problem.features + int64_t{1}, size = columns * line;
+    float *as_given = given.reserve(size + columns, "weights to score", stream);
+    float *turned = by_feature.reserve(size, "weights to score", stream);
+    copy_async(as_given, weights, size, cudaMemcpyHostToDevice, stream);
+    if (problem.offsets) {
+        std::vector<float> offset_scores(columns);
+        for (int column = 0; column < columns; column++)
+            offset_scores[column] =
+                static_cast<float>(mbopt_offset_score(&rows.source, weights + column * line));
+        copy_async(as_given + size, offset_scores.data(), columns, cudaMemcpyHostToDevice, stream);
+        wait(stream, "uploading weights");
+    }
+    weights_by_feature(problem, as_given, problem.offsets ? as_given + size : nullptr, columns,
+                       turned, stream);
+    return turned;
+}
+
+/* The card left the offsets out, and put the mean slope in the intercept's place. */
+void Passes::heed_offsets(double *gradients, int columns) const
+{
+    const mbopt_problem &source = rows.source;
+    const int64_t features = source.rows.features;
+    for (int column = 0; column < columns; column++, gradients += features + 1) {
+        for (int64_t j = 0; source.offsets && j < features; j++)
+            gradients[j] -= source.offsets[j] * gradients[features];
+        if (!source.intercept)
+            gradients[features] = 0.0;
+    }
+}
+
+void Passes::pass_once(const float *weights, int sets, const Results &results)
+{
+    const Problem &problem = rows.problem;
+    const Columns columns = make_columns(sets * problem.outputs);
+    const float *turned = upload_weights(weights, columns.count);
+    float *slab_scores = scores.reserve(most_rows * columns.count, "scores", stream);
+    const Meeting meeting = {shared_sums.reserve(most_tiles * columns.count, "sums", stream),
+                             arrivals.reserve(most_tiles * columns.groups, "sums", stream)};
+
+    mbopt::Problem averaged = {};
+    averaged.count = problem.count;
+    const int64_t part_count = loss_parts(averaged, sets), parts = part_count * sets;
+    double *losses = row_sums.reserve(2 * parts + sets, "sums", stream),
+           *means = losses + 2 * parts;
+    const RowSums sums = {part_count, losses, results.gradients ? losses + parts : nullptr};
+    check(cudaMemsetAsync(losses, 0, 2 * parts * sizeof(double), stream), "clearing sums");
+    const int64_t size = results.gradients ? sets * mbopt_weight_count(&rows.source) : 0;
+    double *on_card = gradient.reserve(size, "a gradient", stream);
+    if (results.gradients)
+        check(cudaMemsetAsync(on_card, 0, size * sizeof(double), stream), "clearing sums");
+
+    for (const Slab &slab : slabs) {
+        score_rows(slab.by_row, turned, columns, meeting, slab_scores, stream);
+        sum_rows(problem, slab.rows, sets, slab_scores, sums, stream);
+        if (results.gradients)
+            add_gradients(problem, slab.by_feature, slab_scores, columns, meeting, on_card, stream);
+    }
+
+    const auto fetch_means = [&](const double *running, double *to) {
+        finish_means(averaged, running, sets, means, stream);
+        copy_async(to, means, sets, cudaMemcpyDeviceToHost, stream);
+    };
+    fetch_means(sums.losses, results.losses);
+    if (results.gradients) {
+        fetch_means(sums.second_moments, results.second_moments);
+        copy_async(results.gradients, on_card, size, cudaMemcpyDeviceToHost, stream);
+    }
+    wait(stream, "passing over the rows");
+    if (results.gradients)
+        heed_offsets(results.gradients, columns.count);
+}
+
+void Passes::pass(const float *weights, int64_t count, Results results)
+{
+    if (results.gradients && !slabs.back().transpose)
+        transpose_slabs();
+    const int64_t each = mbopt_weight_count(&rows.source);
+    const int64_t floats = std::max(each, (most_rows + most_tiles) * rows.problem.outputs);
+    const int64_t at_once = mbopt_ceil_div(4 * usual_entries, floats);
+    for (int64_t first = 0; first < count; first += at_once) {
+        Results own = {results.losses + first, nullptr, nullptr};
+        if (results.gradients)
+            own = {own.losses, results.gradients + first * each, results.second_moments + first};
+        pass_once(weights + first * each, static_cast<int>(std::min(at_once, count - first)), own);
+    }
+}
+
+void Passes::mean_losses(const float *weights, int64_t count, double *losses)
+{
+    pass(weights, count, {losses, nullptr, nullptr});
+}
+
+void Passes::gradients(const float *weights, int count, double *gradients, double *second_moments)
+{
+    std::vector<double> losses(count);
+    pass(weights, count, {losses.data(), gradients, second_moments});
+}
+
+} // namespace mbopt::sparse

@@ -1,0 +1,198 @@
+#include "sparse/products.h"
+
+#include "math/loss.h"
+#include "sparse/lists/search.cuh"
+#include "sparse/lists/sums.cuh"
+
+namespace mbopt::sparse {
+
+/* Split: one thread per weight written. Adjacent features are read by adjacent warps. */
+static __global__ void by_feature_kernel(Problem problem, const float *__restrict__ weights,
+                                         const float *__restrict__ offset_scores, int columns,
+                                         float *__restrict__ by_feature)
+{
+    const int64_t line = problem.features + int64_t{1};
+    for (int64_t i = first_item(); i < line * columns; i += item_stride()) {
+        const int64_t feature = i / columns, column = i - feature * columns;
+        float weight = weights[column * line + feature];
+        if (feature == problem.features)
+            weight = problem.intercept ? weight - (offset_scores ? offset_scores[column] : 0) : 0;
+        by_feature[i] = weight;
+    }
+}
+
+void weights_by_feature(const Problem &problem, const float *weights, const float *offset_scores,
+                        int columns, float *by_feature, cudaStream_t stream)
+{
+    launch_over((problem.features + int64_t{1}) * columns, stream, by_feature_kernel, problem,
+                weights, offset_scores, columns, by_feature);
+}
+
+/* One column of a marked list times factors[index][columns]. */
+struct MarkedProduct {
+    static constexpr bool KEYED = false;
+
+    __device__ Term term(int64_t place) const
+    {
+        const uint2 entry = __ldg(reinterpret_cast<const uint2 *>(list.entries + place));
+        return {entry.x, __uint_as_float(entry.y), entry.x == list.end_mark, 0};
+    }
+
+    __device__ float factor(uint32_t index) const
+    {
+        return __ldg(factors + uint64_t{index} * columns);
+    }
+
+    const MarkedList &list;
+    const float *factors;
+    unsigned columns;
+};
+
+struct ScoreProduct : MarkedProduct {
+    __device__ float multiply(const Term &term) const
+    {
+        return (term.ends ? 1.0f : term.value) * factor(term.index); // the end is the intercept
+    }
+
+    __device__ void finish(uint32_t row, float sum) const
+    {
+        scores[uint64_t{row} * columns] = sum;
+    }
+
+    float *scores;
+};
+
+struct GradientProduct : MarkedProduct {
+    __device__ float multiply(const Term &term) const
+    {
+        const float slope = factor(term.ends ? 0 : term.index);
+        return term.ends ? 0.0f : term.value * slope;
+    }
+
+    __device__ void finish(uint32_t feature, float sum) const
+    {
+        if (sum != 0.0f)
+            gradient[feature] += sum * per_row;
+    }
+
+    double *gradient;
+    double per_row;
+};
+
+static __device__ Crew whole_launch()
+{
+    return {static_cast<int>(first_item() / WARP), static_cast<int>(item_stride() / WARP), false};
+}
+
+/* Split: one warp per tile and group of columns, as in the next kernel.
+ * Bytes: streams 8 an entry, and gathers a line of factors for each from the caches.
+ * Order: a tile is summed in float32, and the tiles of a segment in float64. */
+static __global__ void scores_kernel(MarkedList rows, const float *by_feature, Columns columns,
+                                     Meeting meeting, float *scores)
+{
+    const auto count = static_cast<unsigned>(columns.count);
+    sum_segments(rows.tiles, rows.tile_count, columns, meeting, whole_launch(), [&](int column) {
+        return ScoreProduct{{rows, by_feature + column, count}, scores + column};
+    });
+}
+
+static __global__ void gradients_kernel(MarkedList features, const float *slopes, Columns columns,
+                                        Meeting meeting, int64_t line, double per_row,
+                                        double *gradients)
+{
+    const auto count = static_cast<unsigned>(columns.count);
+    sum_segments(features.tiles, features.tile_count, columns, meeting, whole_launch(),
+                 [&](int column) {
+                     return GradientProduct{
+                         {features, slopes + column, count}, gradients + column * line, per_row};
+                 });
+}
+
+static int64_t threads_for(const MarkedList &list, const Columns &columns)
+{
+    return int64_t{list.tile_count} * columns.groups * WARP;
+}
+
+void score_rows(const MarkedList &rows, const float *by_feature, const Columns &columns,
+                const Meeting &meeting, float *scores, cudaStream_t stream)
+{
+    launch_over(threads_for(rows, columns), stream, scores_kernel, rows, by_feature, columns,
+                meeting, scores);
+}
+
+void add_gradients(const Problem &problem, const MarkedList &features, const float *slopes,
+                   const Columns &columns, const Meeting &meeting, double *gradients,
+                   cudaStream_t stream)
+{
+    launch_over(threads_for(features, columns), stream, gradients_kernel, features, slopes, columns,
+                meeting, problem.features + int64_t{1}, 1.0 / static_cast<double>(problem.count),
+                gradients);
+}
+
+/* Replaces one row's scores by its slopes, and returns the sum of their squares. */
+static __device__ double take_slopes(const Problem &problem, Label label, float *scores)
+{
+    const bool softmax = mbopt_loss_is_softmax(problem.loss, problem.outputs);
+    const float total = softmax ? mbopt_softmax_shares(scores, problem.outputs) : 0.0f;
+    double squares = 0.0;
+    for (int k = 0; k < problem.outputs; k++) {
+        const float y = mbopt_output_target(problem.loss, label.target, k, problem.outputs);
+        const float slope =
+            label.weight * (softmax ? mbopt_softmax_slope(scores[k], total, label.target, k)
+                                    : mbopt_loss_slope(problem.loss, scores[k], y, problem.delta));
+        scores[k] = slope;
+        squares += static_cast<double>(slope) * slope;
+    }
+    return squares;
+}
+
+/* Split: one thread per running sum, with one set and every `part_count`-th row. */
+static __global__ void rows_kernel(Problem problem, RowRange rows, int sets, float *scores,
+                                   RowSums sums)
+{
+    for (int64_t i = first_item(); i < sums.part_count * sets; i += item_stride()) {
+        double loss = 0.0, second_moment = 0.0;
+        for (int64_t row = rows.first + i / sets, item = i; row < rows.first + rows.count;
+             row += sums.part_count, item += sums.part_count * sets) {
+            const Label label = problem.labels[row];
+            float *own = scores + item * problem.outputs;
+            loss += label.weight * mbopt_row_loss(problem.loss, problem.delta, own, 1,
+                                                  problem.outputs, label.target);
+            if (sums.second_moments)
+                second_moment += take_slopes(problem, label, own) * problem.squared_lengths[row];
+        }
+        sums.losses[i] += loss;
+        if (sums.second_moments)
+            sums.second_moments[i] += second_moment;
+    }
+}
+
+void sum_rows(const Problem &problem, RowRange rows, int sets, float *scores, const RowSums &sums,
+              cudaStream_t stream)
+{
+    launch_over(sums.part_count * sets, stream, rows_kernel, problem, rows, sets, scores, sums);
+}
+
+static __global__ void key_kernel(Problem problem, RowRange rows, int64_t entries, KeyedList list)
+{
+    const int64_t *starts = problem.starts + rows.first;
+    for_each_place(starts, rows.count, [&](int64_t place, int64_t row, int64_t) {
+        const Entry entry = problem.entries[starts[0] + place];
+        list.keys[place] = entry.index;
+        list.entries[place] = {static_cast<uint32_t>(row),
+                               entry.index == problem.features ? 1.0f : entry.value};
+    });
+    for (int64_t feature = first_item(); feature <= problem.features; feature += item_stride()) {
+        list.keys[entries + feature] = static_cast<uint32_t>(feature);
+        list.entries[entries + feature] = {static_cast<uint32_t>(rows.count), 0.0f};
+    }
+}
+
+void key_by_feature(const Problem &problem, RowRange rows, int64_t entries, KeyedList list,
+                    cudaStream_t stream)
+{
+    launch_over(threads_for_places(entries + problem.features), stream, key_kernel, problem, rows,
+                entries, list);
+}
+
+} // namespace mbopt::sparse

@@ -1,0 +1,98 @@
+/* What the kernels that step on sparse rows are given. Each call queues its work on `stream`. */
+#pragma once
+
+#include "sparse/lists/sort.h"
+#include "sparse/rows.h"
+#include "sparse/steps/plan.h"
+
+namespace mbopt::sparse {
+
+/* Each team's weights and state, for the features and then the extras. A feature's columns are
+ * adjacent. So are its fields, unless every weight takes every step: then each field is an array.
+ */
+struct Cells {
+    float *weights; // [teams][features + extras][columns], by these pitches
+    int64_t team_pitch;
+    unsigned feature_pitch;
+    int64_t velocity, squares; // from a weight; 0 where the rule has none
+
+    /* Likewise. Under drift it has the step of the window that the weight has reached. If every
+     * weight takes every step, it has the batch's gradient, or else 0. */
+    int64_t note;
+};
+
+/* One of a seed's columns. */
+struct alignas(16) Column {
+    mbopt_tuning tuning;
+    int run, output;
+};
+
+/* A run's scale factor through one step: its scores are multiplied by `before`, its weights then
+ * by `fold`, and the sums that are added to them by `gain`. */
+struct alignas(16) Scaling {
+    float before, fold, gain;
+};
+
+/* The teams of one turn. Tables by step begin with the leg. */
+struct Job {
+    Problem problem;
+    Plan plan;
+    mbopt_rule rule;
+    int tunings;
+    const Column *columns; // [tunings][outputs]
+    Cells cells;
+    float *slopes;   // [teams][slots][columns]
+    Meeting meeting; // [teams]...
+    int64_t slots;
+    const mbopt_step *steps;
+
+    Scaling *scalings;   // [steps + 1][tunings]
+    bool *folds;         // [steps]: whether any run's factor is folded
+    mbopt_drift *drifts; // [tunings] tables, for the window at hand
+    int levels;
+    const float *rarities; // null where they make no difference
+};
+
+/* The batches of some steps, as [steps][seeds] lists. An entry's key is its feature, plus the
+ * number of its list times features + extras; its index is its row's slot in the batch. The extras
+ * follow each row's own entries, with its overlap as their value. */
+struct Staged {
+    KeyedList by_row, by_feature;
+    const Tile *row_tiles, *feature_tiles; // [lists][tiles]
+    const Label *labels;                   // [lists][slots]
+    int lists_per_step;                    // the seeds, or 0 if one batch serves every step
+};
+
+/* A step, counted from the start of its leg, of what is staged, and of its drift window. */
+struct Moment {
+    int in_leg, in_stage, in_window;
+};
+
+constexpr int MOST_THREADS = 512;
+
+/* How many of the largest blocks a multiprocessor holds. */
+int resident_blocks(mbopt_upkeep upkeep);
+
+/* The steps must lie in one window. */
+void take_steps(const Job &job, const Staged &staged, Moment first, int count, cudaStream_t stream);
+
+/* Fills the job's scalings and folds for `count` steps, and moves each tuning's scale on. */
+void table_scales(const Job &job, int count, double *scales, cudaStream_t stream);
+
+/* Fills the job's drifts, and the rate factors of the window that starts at step `first`. */
+void table_drifts(const Job &job, const mbopt_timetable &timetable, int64_t first,
+                  float *rate_factors, cudaStream_t stream);
+
+/* Follows the last step of a window, and brings every weight up to date. */
+void end_window(const Job &job, const float *rate_factors, cudaStream_t stream);
+
+/* Writes what the weights or their state come to at a moment, for the first `columns` of the first
+ * `teams`, as the host lays them out. Any array may be null. Sets *overflow if a weight is not
+ * finite. A lazy intercept stays as it is held. */
+void settle(const Job &job, Moment now, int teams, int columns, const mbopt_state &to,
+            int *overflow, cudaStream_t stream);
+
+/* The reverse, for the first run at its start: `from` is [outputs][features + extras]. */
+void hold(const Job &job, const float *from, int64_t field, cudaStream_t stream);
+
+} // namespace mbopt::sparse

@@ -1,0 +1,269 @@
+#include <cooperative_groups.h>
+
+#include "kernels/step_math.cuh"
+#include "sparse/steps/step.cuh"
+
+namespace mbopt::sparse {
+namespace {
+
+/* A team, as one of its threads sees it. */
+struct Team {
+    __device__ explicit Team(const Job &job)
+        : job(job), columns(job.plan.columns), seed(team_index() / job.plan.teams_per_seed),
+          part_of_seed(team_index() - seed * job.plan.teams_per_seed),
+          crew{block_index() * (block_size() / WARP) + warp_index(),
+               job.plan.members * (block_size() / WARP), !job.plan.grid},
+          meeting{job.meeting.sums + int64_t{team_index()} * job.plan.tiles * columns.count,
+                  job.meeting.arrivals + int64_t{team_index()} * job.plan.tiles * columns.groups},
+          slopes(job.slopes + team_index() * job.slots * columns.count)
+    {
+    }
+
+    /* Either barrier orders the team's accesses to global memory. A grid's spans all the teams of
+     * the launch, so every team must pass the same ones. */
+    __device__ void sync() const
+    {
+        if (job.plan.grid)
+            cooperative_groups::this_grid().sync();
+        else
+            __syncthreads();
+    }
+
+    __device__ Strand strand(int column) const
+    {
+        return {job, team_index(), part_of_seed, column};
+    }
+
+    template <typename Product>
+    __device__ void sum(const Tile *tiles, const Batch &batch) const
+    {
+        sum_segments(tiles, job.plan.tiles, columns, meeting, crew,
+                     [&](int column) { return Product(strand(column), batch, column); });
+    }
+
+    /* Calls visit(strand, first feature, stride), so that adjacent threads have adjacent cells. */
+    template <typename Visit>
+    __device__ void share_cells(Visit visit) const
+    {
+        const int threads = crew.warps * WARP, stride = max(1, threads / columns.count);
+#pragma unroll 1
+        for (int i = crew.warp * WARP + lane_index(); i < stride * columns.count; i += threads)
+            visit(strand(i % columns.count), i / columns.count, stride);
+    }
+
+    const Job &job;
+    const Columns &columns;
+    const int seed, part_of_seed;
+    const Crew crew;
+    const Meeting meeting;
+    float *const slopes;
+};
+
+/* A warp's worth of requests, for the start of some memory that will soon be read. */
+template <typename T>
+__device__ void fetch_ahead(const T *first, int64_t count)
+{
+    constexpr int LINE = 128, MOST_BYTES = 8 << 10;
+    const auto bytes = static_cast<int>(mbopt_min(count * int64_t{sizeof(T)}, MOST_BYTES));
+#pragma unroll 1
+    for (int at = lane_index() * LINE; at < bytes + LINE && bytes > 0; at += WARP * LINE)
+        asm volatile("prefetch.global.L1 [%0];" ::"l"(
+            __cvta_generic_to_global(reinterpret_cast<const char *>(first) + min(at, bytes - 1))));
+}
+
+/* Asks for the entries of the block's first tiles in a list, and for those tiles of a later one. */
+__device__ void fetch_list_ahead(const Team &team, const KeyedList &list, const Tile *tiles,
+                                 const Tile *later_tiles)
+{
+    const int first = (team.crew.warp - warp_index()) / team.columns.groups;
+    const int last = min(team.crew.warp / team.columns.groups, team.job.plan.tiles - 1);
+    if (first > last)
+        return;
+    const int64_t begin = tiles[first].begin, count = tiles[last].end - begin;
+    fetch_ahead(list.keys + begin, count);
+    fetch_ahead(list.entries + begin, count);
+    fetch_ahead(later_tiles + first, last - first + 1);
+}
+
+/* The block's last warp does this for the next step, of the `left` that follow this one. */
+__device__ void fetch_step_ahead(const Team &team, const Batch &batch, int64_t list, int left)
+{
+    const Job &job = team.job;
+    const Staged &staged = batch.staged;
+    const int64_t stride = int64_t{staged.lists_per_step} * job.plan.tiles;
+    const int64_t next = list * job.plan.tiles + stride, later = left > 1 ? next + stride : next;
+    fetch_list_ahead(team, staged.by_row, staged.row_tiles + next, staged.row_tiles + later);
+    fetch_list_ahead(team, staged.by_feature, staged.feature_tiles + next,
+                     staged.feature_tiles + later);
+    if (team.crew.one_block)
+        fetch_ahead(batch.labels + staged.lists_per_step * job.slots, job.slots);
+    fetch_ahead(job.steps + batch.now.in_leg + 1, 1);
+    if (job.scalings)
+        fetch_ahead(&team.strand(0).scaling(batch.now.in_leg + 1), 1);
+}
+
+/* Replaces scores by softmax's slopes. Adjacent lanes share one run's scores of one row. */
+__device__ void take_softmax(const Team &team, const Batch &batch)
+{
+    const int outputs = team.job.problem.outputs, runs = team.columns.count / outputs;
+    const int bits = lane_bits_for(outputs), lanes = 1 << bits, each = WARP >> bits;
+    const int64_t count = team.job.slots * runs;
+    for (int64_t first = int64_t{team.crew.warp} * each; first < count;
+         first += int64_t{team.crew.warps} * each) {
+        const int64_t item = first + (lane_index() >> bits);
+        const int own = item < count ? lane_index() & (lanes - 1) : outputs;
+        float *scores = batch.slopes + item * outputs;
+        float top[1] = {-INFINITY}, total[1] = {0.0f};
+        for (int k = own; k < outputs; k += lanes)
+            top[0] = fmaxf(top[0], scores[k]);
+        across_lanes(top, lanes, [](float a, float b) { return fmaxf(a, b); });
+        for (int k = own; k < outputs; k += lanes)
+            total[0] += mbopt_bounded_exp(scores[k] - top[0]);
+        sum_across_lanes(total, lanes);
+        const Label label = batch.labels[mbopt_min(item, count - 1) / runs];
+        for (int k = own; k < outputs; k += lanes)
+            scores[k] = label.weight * mbopt_softmax_slope(mbopt_bounded_exp(scores[k] - top[0]),
+                                                           total[0], label.target, k);
+    }
+}
+
+__device__ void fold_scales(const Team &team, Moment now)
+{
+    team.share_cells([&](const Strand &strand, uint32_t first, uint32_t stride) {
+        const float fold = strand.scaling(now.in_leg).fold;
+        for (uint32_t j = first; fold != 1.0f && j < team.job.problem.features; j += stride)
+            *strand.place(j) *= fold;
+    });
+}
+
+/* The intercept's note is the sum of the slopes, which offsets need, and the next step replaces. */
+__device__ void step_every_weight(const Team &team, Moment now)
+{
+    constexpr int AT_ONCE = 4; // cells in flight
+    const Job &job = team.job;
+    const uint32_t features = job.problem.features;
+    const mbopt_step step = job.steps[now.in_leg];
+    team.share_cells([&](const Strand &strand, uint32_t first, uint32_t stride) {
+        const float slope_sum = strand.note(features);
+#pragma unroll 1
+        for (; first <= features; first += AT_ONCE * stride) {
+            Cell cells[AT_ONCE];
+            float sums[AT_ONCE], offsets[AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                const uint32_t j = first + i * stride <= features ? first + i * stride : first;
+                cells[i] = strand.load(j);
+                sums[i] = strand.note(j);
+                offsets[i] = job.problem.offsets && j < features ? job.problem.offsets[j] : 0.0f;
+            }
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                const uint32_t j = first + i * stride;
+                if (j > features)
+                    break;
+                Cell &cell = cells[i];
+                cell.w = mbopt_rule_apply(job.rule.kind, &job.rule, strand.about.tuning, &step,
+                                          j < features, cell.w, sums[i] - offsets[i] * slope_sum,
+                                          &cell.v, &cell.r);
+                strand.store(j, cell);
+                if (sums[i] != 0.0f && j < features)
+                    strand.note(j) = 0.0f;
+            }
+        }
+    });
+}
+
+__device__ void score_offsets(const Team &team)
+{
+    const int64_t features = team.job.problem.features;
+    const int parts = team.job.plan.tiles;
+    for_own_tiles(parts, team.columns, team.crew, [&](int part, const Lane &lane) {
+        const Tile tile = {features * part / parts, features * (part + 1) / parts, 0, part, parts};
+        sum_part(OffsetProduct{team.strand(lane.column)}, lane, tile, part, team.columns,
+                 team.meeting, team.crew);
+    });
+}
+
+/* Takes `count` steps: the scores from the batch's list of rows, a barrier, the gradient and the
+ * update from its list of features, a barrier. Softmax, a fold, stepping every weight and then
+ * scoring the offsets each add a phase.
+ * Split: a team per grid row, and a warp per tile and group of columns.
+ * Bytes: streams 24 an entry, which were asked for a step earlier. Each entry gathers a line of
+ *        weights and one of slopes, and each feature of the batch rewrites its cells. Small batches
+ *        are bound by those trips to the L2 cache, and large ones by its sectors.
+ * Order: fixed by the batch's own entries and the plan, with no float atomics. */
+template <mbopt_upkeep UPKEEP>
+__global__ void __launch_bounds__(MOST_THREADS, 1)
+    sparse_steps_kernel(const __grid_constant__ Job job, const __grid_constant__ Staged staged,
+                        Moment now, int count)
+{
+    const Team team(job);
+    const bool scouts = thread_index() >= block_size() - WARP;
+#pragma unroll 1
+    for (int left = count - 1; left >= 0; left--, now.in_leg++, now.in_stage++, now.in_window++) {
+        const int64_t list = int64_t{now.in_stage} * staged.lists_per_step + team.seed;
+        const Batch batch = {staged, now,
+                             static_cast<uint32_t>(list) * (job.problem.features + job.plan.extras),
+                             staged.labels + list * job.slots, team.slopes};
+        const bool folds = UPKEEP == MBOPT_UPKEEP_SCALED && job.folds[now.in_leg];
+        if (scouts && left > 0)
+            fetch_step_ahead(team, batch, list, left);
+        team.sum<ScoreProduct<UPKEEP>>(staged.row_tiles + list * job.plan.tiles, batch);
+        team.sync();
+        if (mbopt_loss_is_softmax(job.problem.loss, job.problem.outputs)) {
+            take_softmax(team, batch);
+            team.sync();
+        }
+        if (folds) {
+            fold_scales(team, now);
+            team.sync();
+        }
+        team.sum<UpdateProduct<UPKEEP>>(staged.feature_tiles + list * job.plan.tiles, batch);
+        team.sync();
+        if (UPKEEP != MBOPT_UPKEEP_EVERY)
+            continue;
+        step_every_weight(team, now);
+        team.sync();
+        if (job.problem.offsets) {
+            score_offsets(team);
+            team.sync();
+        }
+    }
+}
+
+auto kernel_for(mbopt_upkeep upkeep)
+{
+    return upkeep == MBOPT_UPKEEP_EVERY    ? sparse_steps_kernel<MBOPT_UPKEEP_EVERY>
+           : upkeep == MBOPT_UPKEEP_SCALED ? sparse_steps_kernel<MBOPT_UPKEEP_SCALED>
+           : upkeep == MBOPT_UPKEEP_DRIFT  ? sparse_steps_kernel<MBOPT_UPKEEP_DRIFT>
+                                           : sparse_steps_kernel<MBOPT_UPKEEP_LAZY>;
+}
+
+} // namespace
+
+int resident_blocks(mbopt_upkeep upkeep)
+{
+    int blocks = 0;
+    check(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_for(upkeep), MOST_THREADS, 0),
+        "preparing the sparse kernel");
+    return blocks;
+}
+
+void take_steps(const Job &job, const Staged &staged, Moment first, int count, cudaStream_t stream)
+{
+    const Plan &plan = job.plan;
+    cudaLaunchAttribute cooperative = {};
+    cooperative.id = cudaLaunchAttributeCooperative;
+    cooperative.val.cooperative = 1;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(plan.members, plan.seeds * plan.teams_per_seed);
+    config.blockDim = plan.threads;
+    config.stream = stream;
+    config.attrs = &cooperative;
+    config.numAttrs = plan.grid;
+    check(cudaLaunchKernelEx(&config, kernel_for(plan.upkeep), job, staged, first, count),
+          "launching the sparse kernel");
+}
+
+} // namespace mbopt::sparse

@@ -1,0 +1,162 @@
+#include "sparse/steps/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "fused/cost.h"
+#include "fused/sharing.h"
+#include "math/loss.h"
+#include "runtime/check.h"
+#include "sparse/steps/stage.h"
+
+namespace mbopt::sparse {
+namespace {
+
+constexpr int WARP = 1 << WARP_BITS, MOST_WARPS = MOST_THREADS / WARP;
+
+struct Shape {
+    const Card &card;
+    const mbopt_problem &problem;
+    const mbopt_cohort &cohort;
+    int cohorts;
+};
+
+/* A tile for each warp, or as many more as keep float32 sums short. Where the batch leaves a block
+ * room, it gets one more warp, which only fetches ahead. */
+void size_blocks(Plan &plan)
+{
+    constexpr double LONGEST_TILE = 512;
+    constexpr int ROUNDS_WORTH_A_MEETING = 4 * ROUNDS_PER_TRIP;
+    const int height = entries_per_round(plan.columns), groups = plan.columns.groups;
+    const double filling = std::max(1, plan.members * MOST_WARPS / groups);
+    const double tiles = std::min(std::ceil(plan.entries / height),
+                                  filling * std::ceil(plan.entries / filling / LONGEST_TILE));
+    plan.tiles = static_cast<int>(tiles);
+    plan.longest_whole = int64_t{ROUNDS_WORTH_A_MEETING} * height;
+    const int64_t warps = mbopt_ceil_div(int64_t{plan.tiles} * groups, plan.members);
+    const bool needs_all = plan.upkeep == MBOPT_UPKEEP_EVERY;
+    plan.threads =
+        WARP * static_cast<int>(needs_all ? MOST_WARPS : mbopt_min(warps + 1, MOST_WARPS));
+}
+
+/* How often a team goes over all of its weights. */
+double sweeps_per_step(const mbopt_cohort &cohort, mbopt_upkeep upkeep)
+{
+    constexpr double LOG_OF_SAFE_SCALES = 20;
+    double sweeps = upkeep == MBOPT_UPKEEP_EVERY;
+    for (int i = 0; upkeep == MBOPT_UPKEEP_SCALED && i < cohort.tuning_count; i++)
+        sweeps += cohort.tunings[i].lr * cohort.tunings[i].l2 / LOG_OF_SAFE_SCALES;
+    return std::min(sweeps, 1.0);
+}
+
+/* A step, in cycles. The figures come from published latencies and from counting instructions. */
+struct Cycles {
+    double waiting, working;
+};
+
+Cycles team_cycles(const Shape &shape, const Plan &plan)
+{
+    constexpr double TRIP = 1200, GRID_BARRIER = 2500, BLOCK_BARRIER = 100;
+    constexpr double CYCLES_PER_ROUND = 40, FLOATS_PER_SECTOR = 8;
+    const mbopt_optimizer kind = shape.cohort.method.rule.kind;
+    const bool every = plan.upkeep == MBOPT_UPKEEP_EVERY;
+    const double fields = 1 + mbopt_rule_has_velocity(kind) + mbopt_rule_has_squares(kind);
+    const double share = plan.entries / plan.members;
+    const double rounds = share * plan.columns.groups / entries_per_round(plan.columns);
+    const double trips = std::max(1.0, rounds * WARP / plan.threads / ROUNDS_PER_TRIP);
+    const double sectors = share * std::ceil(plan.columns.count / FLOATS_PER_SECTOR) *
+                           (plan.upkeep == MBOPT_UPKEEP_DRIFT ? 12 : 2 + fields);
+    const double swept = sweeps_per_step(shape.cohort, plan.upkeep) * plan.columns.count *
+                         static_cast<double>(shape.problem.rows.features) / plan.members;
+    const int phases = 2 + mbopt_loss_is_softmax(shape.problem.loss, shape.problem.outputs) +
+                       every + (every && shape.problem.offsets);
+    return {phases * (plan.grid ? GRID_BARRIER : BLOCK_BARRIER) + (phases - 2 + 2 * trips) * TRIP,
+            std::max(sectors, rounds * CYCLES_PER_ROUND) +
+                swept * (8 * fields + 4) / L2_BYTES_PER_CYCLE};
+}
+
+void estimate(const Shape &shape, Plan &plan)
+{
+    constexpr double BYTES_TO_STAGE_AN_ENTRY = 120;
+    const Card &card = shape.card;
+    const Cycles cycles = team_cycles(shape, plan);
+    const double staging =
+        plan.seeds * plan.entries * BYTES_TO_STAGE_AN_ENTRY / card.bytes_per_second;
+    const auto seconds = [&](int launches) {
+        const double crowd = static_cast<double>(launches) * plan.seeds * plan.teams_per_seed *
+                             plan.members / card.multiprocessors;
+        const double waves = std::ceil(crowd * plan.threads / MOST_THREADS);
+        const double turn =
+            (cycles.waiting * waves + cycles.working * std::ceil(crowd)) / card.hertz;
+        return (turn + staging * launches) * shape.cohort.seeds / plan.seeds;
+    };
+    const double in_turn = turn_penalty(shape.cohorts) * seconds(1);
+    const double beside = seconds(std::min(shape.cohorts, MAX_STREAMS));
+    plan.takes_turns = plan.grid || in_turn <= beside;
+    plan.step_seconds = plan.takes_turns ? in_turn : beside;
+}
+
+/* Calls visit(plan) for each team that could take the plan's seeds and columns. */
+template <typename Visit>
+void for_each_team(const Shape &shape, Plan plan, int resident, mbopt_team team, Visit visit)
+{
+    constexpr int MAX_GRID_ROWS = 65535;
+    const int teams = plan.seeds * plan.teams_per_seed;
+    const auto offer = [&](bool grid, int members) {
+        plan.grid = grid;
+        plan.members = members;
+        size_blocks(plan);
+        estimate(shape, plan);
+        visit(plan);
+    };
+    if (team != MBOPT_TEAM_GRID && teams <= MAX_GRID_ROWS)
+        offer(false, 1);
+    for (int members = resident / teams; team != MBOPT_TEAM_BLOCK && members > 1; members /= 2)
+        offer(true, members);
+}
+
+} // namespace
+
+Plan choose_plan(const Card &card, const mbopt_problem &problem, const mbopt_cohort &cohort,
+                 int cohorts, int64_t most_entries, mbopt_team team)
+{
+    const Shape shape = {card, problem, cohort, cohorts};
+    const mbopt_sampler &sampler = cohort.method.sampler;
+    Plan plan = {};
+    plan.upkeep = mbopt_upkeep_for(&problem, &cohort);
+    plan.extras = problem.offsets && plan.upkeep != MBOPT_UPKEEP_LAZY ? MBOPT_EXTRA_WEIGHTS : 1;
+    plan.entries = mbopt_entries_per_step(&problem, &sampler) +
+                   static_cast<double>(plan.extras * sampler.batch_size);
+    const int resident = card.has_cooperative_launch
+                             ? card.multiprocessors * std::min(1, resident_blocks(plan.upkeep))
+                             : 0;
+    const int64_t most_seeds =
+        std::min(batches_per_stage(problem.rows.features + plan.extras),
+                 mbopt_max(1, most_entries / static_cast<int64_t>(plan.entries)));
+
+    std::optional<Plan> best;
+    for (plan.seeds = 1; plan.seeds <= mbopt_min(cohort.seeds, most_seeds); plan.seeds++) {
+        for (int runs = 1; cohort.seeds % plan.seeds == 0 && runs <= cohort.tuning_count; runs++) {
+            if (cohort.tuning_count % runs)
+                continue;
+            plan.teams_per_seed = cohort.tuning_count / runs;
+            plan.columns = make_columns(runs * problem.outputs);
+            for_each_team(shape, plan, resident, team, [&](const Plan &offered) {
+                if (!best || offered.step_seconds < best->step_seconds)
+                    best = offered;
+            });
+        }
+    }
+    if (!best)
+        throw Failure(MBOPT_ERR_DEVICE, card.name + " cannot launch a grid team");
+    return *best;
+}
+
+std::string describe(const Plan &plan)
+{
+    return std::string("sparse rows, ") + (plan.grid ? "grid" : "block") + " team, " +
+           std::to_string(plan.members) + " x " + std::to_string(plan.threads) + " threads";
+}
+
+} // namespace mbopt::sparse

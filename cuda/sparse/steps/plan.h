@@ -1,0 +1,35 @@
+/* How a cohort's steps on sparse rows are spread over the card. */
+#pragma once
+
+#include <string>
+
+#include "runtime/card.h"
+#include "sparse/lists/list.h"
+#include "train/upkeep.h"
+
+namespace mbopt::sparse {
+
+/* A team steps some of one seed's runs. It is one block, or `members` of a cooperative grid. */
+struct Plan {
+    mbopt_upkeep upkeep;
+    int extras; // weights beside the features': the intercept, and any that offsets need
+    int seeds;  // that step together, in one *turn*; it divides the cohort's
+    int teams_per_seed;
+    Columns columns; // of one team
+    bool grid;
+    int members, threads;
+    int tiles;             // that each batch is cut into
+    int64_t longest_whole; // see Cut
+    double entries;        // expected in a batch, with the extras
+    double step_seconds;   // an estimate, for all the turns
+    bool takes_turns;      // with other cohorts, on the whole card; else it runs beside them
+};
+
+/* The plan expected to be fastest, when `cohorts` share the card. A step of one turn has about
+ * `most_entries` at most, unless one batch has more. */
+Plan choose_plan(const Card &card, const mbopt_problem &problem, const mbopt_cohort &cohort,
+                 int cohorts, int64_t most_entries, mbopt_team team);
+
+std::string describe(const Plan &plan);
+
+} // namespace mbopt::sparse
