@@ -4,6 +4,7 @@
     python bench/compare.py --mbopt build/mbopt --device cpu --suite other
     python bench/compare.py --mbopt build/mbopt --device cuda --teams --only '60000x784-b*'
     python bench/compare.py --mbopt build/mbopt --device cpu --only '*sweep*'
+    python bench/compare.py --mbopt build/mbopt --device cpu --suite sparse --cache build/data
 
 Every side fits the same logistic model, with an intercept and l2 = 1e-4, to the same generated
 float32 data, from zero weights at the same constant rate. A workload is named for its rows x
@@ -28,6 +29,12 @@ CPU, a thread per core. Its time includes every run's final objective, and its b
 their shuffles. mbopt is timed straight afterwards, and its time includes its curves too. Objectives
 are compared at each batch size and rate, as means over the seeds.
 
+Sparse rows are public LIBSVM files, or generated with Zipf-distributed features. Adaptive rules run
+with --lazy. Vowpal Wabbit reads its own binary cache, shuffled once. On sparse rows scikit-learn
+moves the intercept a hundredth as fast, which shows in its deviation. A `read` is mbopt's
+`load_seconds` less `prepare_seconds`, beside one call of load_svmlight_file. The limit on memory is
+1.5 times the CSR arrays, plus the model and its state, plus 64 MB.
+
 The floor is the time to read the rows once at the measured memory bandwidth. Data that fits in a
 cache can beat it, and small batches on a GPU are bound by latency long before they reach it.
 """
@@ -45,30 +52,44 @@ from pathlib import Path
 import machine
 import problem
 import report
+import sparse_data
 from peers import PEERS
-from results import MBOPT, AnyComparison, Comparison, SweepComparison, SweepOutcome, Timing
+from results import (
+    MBOPT,
+    AnyComparison,
+    Comparison,
+    LoadOutcome,
+    ReadingComparison,
+    SweepComparison,
+    SweepOutcome,
+    Timing,
+)
 from time_jax_sweep import time_jax_sweep
 from time_mbopt import ENGINES, TEAMS, Mbopt
 from time_peer import time_peer
-from workloads import SUITES, Sweep, Workload
+from time_svmlight import time_svmlight
+from workloads import SUITES, AnyWorkload, Reading, Sweep, Workload
 
 REPEATS = {"cpu": 5, "cuda": 3}
+PUBLIC_HELP = "holds w8a.xz and 20news-bydate.xz (default: %(default)s)"
 STARTED = time.monotonic()
 
 
-def parse_arguments() -> tuple[argparse.Namespace, list[Workload | Sweep]]:
+def parse_arguments() -> tuple[argparse.Namespace, list[AnyWorkload]]:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
     add("--mbopt", type=Path, required=True, metavar="PROGRAM", help="the program to time")
     add("--device", choices=("cpu", "cuda"), required=True)
-    add("--suite", choices=SUITES, help="the set of workloads (default: the device's own)")
+    add("--suite", choices=("cpu", "cuda", "other", "sparse"), help="default: the device's own")
     add("--only", nargs="+", default=["*"], metavar="NAME", help="workloads; * is a wildcard")
     add("--peers", nargs="*", choices=PEERS, help="default: all that run on the device")
     add("--teams", action="store_true", help="also force each team of the fused CUDA engine")
     add("--repeats", type=int, metavar="N", help="default: 5 on the CPU, 3 on a GPU")
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
+    add("--cache", type=Path, metavar="DIR", help="keep the data here, and reuse the sparse sets")
+    add("--public", type=Path, default=Path("../shared/data"), metavar="DIR", help=PUBLIC_HELP)
     arguments = parser.parse_args()
 
     device = arguments.device
@@ -88,12 +109,20 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Workload | Sweep]]:
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"there is no folder {arguments.json.parent}")
 
-    suite = {workload.name: workload for workload in SUITES[arguments.suite or device]}
+    title = f"sparse-{device}" if arguments.suite == "sparse" else arguments.suite or device
+    suite = {workload.name: workload for workload in SUITES[title]}
     chosen = set()
     for pattern in arguments.only:
         if not (matches := fnmatch.filter(suite, pattern)):
             parser.error(f"no workload matches {pattern}; there are {', '.join(suite)}")
         chosen.update(matches)
+    for name in sorted(chosen):
+        shape = suite[name].shape
+        if shape.source and not (path := shape.public_path(arguments.public)).is_file():
+            announce(f"leaving out {name}, since there is no {path}")
+            chosen.remove(name)
+    if not chosen:
+        parser.error("no workload has its data; see --public")
     return arguments, [workload for name, workload in suite.items() if name in chosen]
 
 
@@ -107,7 +136,7 @@ def add_mbopt(comparison: Comparison, mbopt: Mbopt, repeats: int, teams: bool) -
     comparison.ours[MBOPT] = comparison.references[workload.steps] = ours
     if mbopt.device == "cpu":
         comparison.peak_bytes = mbopt.peak_bytes(workload)
-    else:
+    elif not workload.shape.sparse:
         for title, flags in (ENGINES | TEAMS if teams else ENGINES).items():
             comparison.ours[title] = mbopt.time(workload, workload.steps, flags=flags)
     for peer in comparison.peers.values():
@@ -120,6 +149,8 @@ def compare_runs(
 ) -> list[Comparison]:
     comparisons = [Comparison(workload) for workload in workloads]
     for name in arguments.peers:
+        if not any(map(PEERS[name].takes, workloads)):
+            continue
         announce(PEERS[name].title)
         outcomes = time_peer(name, workloads, mbopt.folder, mbopt.device, arguments.repeats)
         for comparison, outcome in zip(comparisons, outcomes, strict=True):
@@ -142,27 +173,46 @@ def compare_sweep(arguments: argparse.Namespace, sweep: Sweep, mbopt: Mbopt) -> 
     return SweepComparison(sweep, mbopt.time_sweep(sweep, arguments.repeats), peers)
 
 
+def compare_reading(
+    arguments: argparse.Namespace, reading: Reading, mbopt: Mbopt
+) -> ReadingComparison:
+    announce(f"both sides on {reading.name}")
+    ours = mbopt.time_reading(reading, arguments.repeats)  # first, so that it fills the page cache
+    peers: dict[str, LoadOutcome] = {}
+    if "sklearn" in arguments.peers:
+        path = sparse_data.text_path(mbopt.folder, reading.shape)
+        peers[PEERS["sklearn"].title] = time_svmlight(path)
+    return ReadingComparison(reading, ours, peers)
+
+
 def compare(
-    arguments: argparse.Namespace, workloads: Sequence[Workload | Sweep], folder: Path
+    arguments: argparse.Namespace, workloads: Sequence[AnyWorkload], folder: Path
 ) -> list[AnyComparison]:
     announce("generating data")
     for shape in {workload.shape for workload in workloads}:
-        problem.generate(folder, shape)
+        if shape.sparse:
+            sparse_data.prepare(folder, shape, arguments.public)
+        else:
+            problem.generate(folder, shape)
 
     mbopt = Mbopt(arguments.mbopt.resolve(), arguments.device, folder)
     singles = [workload for workload in workloads if isinstance(workload, Workload)]
     sweeps = [workload for workload in workloads if isinstance(workload, Sweep)]
+    readings = [workload for workload in workloads if isinstance(workload, Reading)]
     return [
         *(compare_runs(arguments, singles, mbopt) if singles else []),
         *(compare_sweep(arguments, sweep, mbopt) for sweep in sweeps),
+        *(compare_reading(arguments, reading, mbopt) for reading in readings),
     ]
 
 
 def main() -> int:
     arguments, workloads = parse_arguments()
     hardware = machine.measure(arguments.device)
-    with tempfile.TemporaryDirectory(prefix="mbopt-bench-") as folder:
-        comparisons = compare(arguments, workloads, Path(folder))
+    with tempfile.TemporaryDirectory(prefix="mbopt-bench-") as scratch:
+        folder = arguments.cache or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        comparisons = compare(arguments, workloads, folder)
     print(report.as_markdown(comparisons, hardware))
     if arguments.json:
         arguments.json.write_text(json.dumps(report.as_json(comparisons, hardware), indent=2))

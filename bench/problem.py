@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workloads import L2, Shape
+import sparse_data
+from workloads import Shape, Workload
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
@@ -33,27 +35,28 @@ def generate(folder: Path, shape: Shape) -> None:
 
 @dataclass(frozen=True)
 class Problem:
-    x: Floats
+    x: Any  # a NumPy array, or SciPy's CSR
     labels: Indices
     targets: Floats  # the labels as probabilities: [rows] for two classes, else [rows, classes]
 
-    def objective(self, weights: Floats, intercept: Floats) -> float:
+    def objective(self, workload: Workload, weights: Floats, intercept: Floats) -> float:
         """`weights` is [features] for two classes, else [features, classes]."""
         scores = (self.x @ weights + intercept).astype(np.float64)
-        if scores.ndim == 1:
-            normalisers = np.logaddexp(0, scores)
+        if workload.loss == "hinge":
+            total = np.maximum(0, 1 - (2 * self.targets - 1) * scores).sum()
         else:
-            normalisers = np.logaddexp.reduce(scores, axis=1)
-        loss = (normalisers.sum() - (scores * self.targets).sum()) / len(scores)
-        return float(loss + L2 / 2 * np.square(weights, dtype=np.float64).sum())
+            one_output = scores.ndim == 1
+            normalisers = np.logaddexp(0, scores) if one_output else np.logaddexp.reduce(scores, 1)
+            total = normalisers.sum() - (scores * self.targets).sum()
+        penalty = workload.l2 / 2 * np.square(weights, dtype=np.float64).sum()
+        return float(total / len(scores) + penalty)
 
 
 def load(folder: Path, shape: Shape) -> Problem:
-    x, labels = (np.load(path) for path in paths(folder, shape))
-    x /= np.maximum(x.max(axis=0), -x.min(axis=0))  # --scale range, on columns that span zero
+    if shape.sparse:
+        x, labels = sparse_data.load(folder, shape)
+    else:
+        x, labels = (np.load(path) for path in paths(folder, shape))
+        x /= np.maximum(x.max(axis=0), -x.min(axis=0))  # --scale range, on columns that span zero
     targets = labels if shape.outputs == 1 else np.eye(shape.classes)[labels]
     return Problem(x, labels, targets.astype(np.float32))
-
-
-def objective_at_zero(shape: Shape) -> float:
-    return math.log(shape.classes)

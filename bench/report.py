@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from machine import Machine
 from results import (
@@ -11,7 +11,9 @@ from results import (
     AnyComparison,
     Comparison,
     Failure,
+    Load,
     Outcome,
+    ReadingComparison,
     SweepComparison,
     SweepTiming,
     Timing,
@@ -84,6 +86,43 @@ def check_row(comparison: Comparison, with_memory: bool) -> Row:
     return row
 
 
+def spread_rows(comparisons: Sequence[Comparison]) -> list[Row]:
+    """For each run on sparse rows that was also timed with a tenth of the features."""
+    timings = {comparison.workload: comparison.ours[MBOPT] for comparison in comparisons}
+    rows = []
+    for workload, wide in timings.items():
+        narrow_shape = replace(workload.shape, features=workload.shape.features // 10)
+        narrow = timings.get(replace(workload, shape=narrow_shape))
+        if isinstance(wide, Timing) and isinstance(narrow, Timing):
+            rows.append(
+                {
+                    "ms per epoch, on as many non-zeros": workload.name,
+                    "a tenth of the features": number(1e3 * narrow.epoch_seconds),
+                    "all": number(1e3 * wide.epoch_seconds),
+                    "ratio": f"{wide.epoch_seconds / narrow.epoch_seconds:.2f}",
+                }
+            )
+    return rows
+
+
+def reading_row(comparison: ReadingComparison) -> Row:
+    row = {"ms to read": comparison.workload.name}
+    for side, outcome in comparison.outcomes.items():
+        row[side] = number(1e3 * outcome.seconds) if isinstance(outcome, Load) else "failed"
+    row["speed-up"] = f"{comparison.speed_up:.2f}x" if comparison.speed_up else "-"
+    return row
+
+
+def reading_problems(comparison: ReadingComparison) -> list[str]:
+    return [
+        f"{side}: {outcome.reason}"
+        if isinstance(outcome, Failure)
+        else f"{side}: {outcome.rows} rows of {outcome.features} features"
+        for side, outcome in comparison.outcomes.items()
+        if isinstance(outcome, Failure) or not comparison.sound
+    ]
+
+
 def sweep_row(comparison: SweepComparison) -> Row:
     sweep, ours = comparison.workload, comparison.ours
     row = {"ms per sweep": sweep.name, "runs": str(sweep.runs)}
@@ -122,6 +161,8 @@ def problems(comparison: AnyComparison) -> list[str]:
     """Why each cell that has no usable figure lacks one."""
     if isinstance(comparison, SweepComparison):
         return sweep_problems(comparison)
+    if isinstance(comparison, ReadingComparison):
+        return reading_problems(comparison)
     found = []
     for side, outcome in comparison.outcomes.items():
         if isinstance(outcome, Failure):
@@ -182,6 +223,10 @@ def as_markdown(comparisons: Sequence[AnyComparison], machine: Machine) -> str:
         parts += [table([speed_row(member, machine) for member in group]), mean_speed_up(group)]
     if sweeps:
         parts += [table([sweep_row(comparison) for comparison in sweeps]), mean_speed_up(sweeps)]
+    if readings := [reading_row(c) for c in comparisons if isinstance(c, ReadingComparison)]:
+        parts.append(table(readings))
+    if spreads := spread_rows(singles):
+        parts.append(table(spreads))
     if singles:
         with_memory = any(comparison.peak_bytes for comparison in singles)
         parts.append(table([check_row(comparison, with_memory) for comparison in singles]))

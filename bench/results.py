@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from problem import objective_at_zero
-from workloads import Shape, Sweep, Workload
+from workloads import Reading, Sweep, Workload
 
 MBOPT = "mbopt"  # the column with the engine and the team left on auto
 
@@ -44,13 +43,22 @@ class SweepTiming:
         )
 
 
+@dataclass(frozen=True)
+class Load:
+    seconds: float
+    rows: int
+    features: int
+    detail: str = ""  # a peer's version
+
+
 Outcome = Timing | Failure
 SweepOutcome = SweepTiming | Failure
+LoadOutcome = Load | Failure
 
 
-def deviation(shape: Shape, objective: float, reference: float) -> float | None:
+def deviation(workload: Workload, objective: float, reference: float) -> float | None:
     """The distance from mbopt's objective, over mbopt's descent. None if there was no descent."""
-    descent = objective_at_zero(shape) - reference
+    descent = workload.objective_at_zero - reference
     return abs(objective - reference) / descent if descent > 0 else None
 
 
@@ -68,14 +76,17 @@ class Comparison:
 
     @property
     def memory_limit(self) -> float:
-        return 1.25 * self.workload.shape.bytes + 64e6
+        shape = self.workload.shape
+        if shape.sparse:
+            return 1.5 * shape.bytes + self.workload.model_bytes + 64e6
+        return 1.25 * shape.bytes + 64e6
 
     def deviation(self, timing: Timing) -> float | None:
         """The distance from mbopt's objective after as many steps, over mbopt's descent by then."""
         reference = self.references.get(timing.steps)
         if not isinstance(reference, Timing):
             return None
-        return deviation(self.workload.shape, timing.objective, reference.objective)
+        return deviation(self.workload, timing.objective, reference.objective)
 
     def agrees(self, timing: Timing) -> bool:
         deviation = self.deviation(timing)
@@ -118,7 +129,7 @@ class SweepComparison:
             sweep.batches, timing.objectives, self.ours.objectives, strict=True
         ):
             for rate, objective, reference in zip(sweep.rates, *sides, strict=True):
-                value = deviation(sweep.shape, objective, reference)
+                value = deviation(sweep.workload(batch), objective, reference)
                 found[batch, rate] = math.inf if value is None or math.isnan(value) else value
         return found
 
@@ -143,4 +154,28 @@ class SweepComparison:
         return min(theirs) / self.ours.seconds
 
 
-AnyComparison = Comparison | SweepComparison
+@dataclass(frozen=True)
+class ReadingComparison:
+    workload: Reading
+    ours: LoadOutcome
+    peers: dict[str, LoadOutcome]
+
+    @property
+    def outcomes(self) -> dict[str, LoadOutcome]:
+        return {MBOPT: self.ours} | self.peers
+
+    @property
+    def sound(self) -> bool:
+        """mbopt ran, and everything that ran found the same shape."""
+        loads = [side for side in self.outcomes.values() if isinstance(side, Load)]
+        return isinstance(self.ours, Load) and len({(n.rows, n.features) for n in loads}) == 1
+
+    @property
+    def speed_up(self) -> float | None:
+        theirs = [peer.seconds for peer in self.peers.values() if isinstance(peer, Load)]
+        if not (self.sound and theirs and isinstance(self.ours, Load)):
+            return None
+        return min(theirs) / self.ours.seconds
+
+
+AnyComparison = Comparison | SweepComparison | ReadingComparison

@@ -10,9 +10,10 @@ from pathlib import Path
 from statistics import fmean
 
 import problem
+import sparse_data
 from child import run_child
-from results import Failure, Outcome, SweepOutcome, SweepTiming, Timing
-from workloads import L2, Sweep, Workload
+from results import Failure, Load, LoadOutcome, Outcome, SweepOutcome, SweepTiming, Timing
+from workloads import L2, Reading, Shape, Sweep, Workload
 
 # A team forced on a shape far from its own can take minutes.
 TIMEOUT_SECONDS = {"cpu": 120, "cuda": 30}
@@ -54,23 +55,25 @@ class Mbopt:
     device: str
     folder: Path
 
-    def command(
-        self, verb: str, workload: Workload | Sweep, own: Mapping[str, object]
-    ) -> list[str]:
-        rows_path, labels_path = problem.paths(self.folder, workload.shape)
-        options = {
-            "labels": labels_path,
-            "device": self.device,
-            "l2": L2,
-            "optimizer": workload.optimizer,
-        }
-        flags = [f"--{name}={value}" for name, value in {**options, **own}.items()]
-        return [str(self.program), verb, str(rows_path), *flags, "--json", "--quiet"]
+    def command(self, verb: str, shape: Shape, options: Mapping[str, object]) -> list[str]:
+        if shape.sparse:
+            data = [str(sparse_data.text_path(self.folder, shape))]
+        else:
+            rows_path, labels_path = problem.paths(self.folder, shape)
+            data = [str(rows_path), f"--labels={labels_path}"]
+        flags = [f"--{name}={value}" for name, value in {"device": self.device, **options}.items()]
+        return [str(self.program), verb, *data, *flags, "--json", "--quiet"]
 
     def train_command(self, workload: Workload, steps: int) -> list[str]:
-        batch = "full" if workload.full_batch else workload.batch
-        options = {"lr": workload.rate, "batch-size": batch, "steps": steps}
-        return self.command("train", workload, options)
+        options = {
+            "loss": workload.loss,
+            "l2": workload.l2,
+            "optimizer": workload.optimizer,
+            "lr": workload.rate,
+            "batch-size": "full" if workload.full_batch else workload.batch,
+            "steps": steps,
+        }
+        return self.command("train", workload.shape, options) + ["--lazy"] * workload.lazy
 
     def time(
         self, workload: Workload, steps: int, repeats: int = 1, flags: Sequence[str] = ()
@@ -94,12 +97,14 @@ class Mbopt:
     def time_sweep(self, sweep: Sweep, repeats: int) -> SweepOutcome:
         output = self.folder / sweep.name
         options = {
+            "l2": L2,
+            "optimizer": sweep.optimizer,
             "batch-size": ",".join(map(str, sweep.batches)),
             "lr": ",".join(map(str, sweep.rates)),
             "seeds": sweep.seeds,
             "epochs": sweep.epochs,
         }
-        command = [*self.command("sweep", sweep, options), "--drop-last", "-o", str(output)]
+        command = [*self.command("sweep", sweep.shape, options), "--drop-last", "-o", str(output)]
         timings = []
         for _ in range(repeats):
             ended = run_child(command, TIMEOUT_SECONDS[self.device])
@@ -114,6 +119,18 @@ class Mbopt:
                 SweepTiming(report["train_seconds"], objectives, report["evaluation_seconds"])
             )
         return sorted(timings, key=lambda timing: timing.seconds)[repeats // 2]
+
+    def time_reading(self, reading: Reading, repeats: int) -> LoadOutcome:
+        command = self.command("train", reading.shape, {"optimizer": "sgd", "lr": 1, "steps": 0})
+        loads = []
+        for _ in range(repeats):
+            ended = run_child(command, TIMEOUT_SECONDS[self.device])
+            if ended.status != 0:
+                return Failure(ended.reason)
+            report = json.loads(ended.output)
+            seconds = report["load_seconds"] - report["prepare_seconds"]
+            loads.append(Load(seconds, report["rows"], report["features"]))
+        return sorted(loads, key=lambda load: load.seconds)[repeats // 2]
 
     def peak_bytes(self, workload: Workload) -> int | None:
         timeout = TIMEOUT_SECONDS[self.device]

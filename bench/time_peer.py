@@ -19,7 +19,7 @@ from results import Failure, Outcome, Timing
 from stopwatch import seconds_each
 from workloads import Shape, Workload
 
-SECONDS_PER_WORKLOAD = 60
+SECONDS_PER_WORKLOAD, SECONDS_PER_SPARSE_WORKLOAD = 60, 600
 
 load_problem = functools.lru_cache(maxsize=1)(problem.load)
 
@@ -52,7 +52,7 @@ def measure(peer: Peer, workload: Workload, folder: Path, device: str, repeats: 
     if batches is not None and device == "cpu":
         random = np.random.default_rng(0)
         seconds += median(seconds_each(lambda: random.permutation(rows), repeats))
-    return Timing(seconds, steps, data.objective(*fastest()), module.VERSION)
+    return Timing(seconds, steps, data.objective(workload, *fastest()), module.VERSION)
 
 
 def time_peer(
@@ -61,7 +61,11 @@ def time_peer(
     """One process takes all the workloads, because importing a peer takes seconds."""
     request = json.dumps([asdict(workload) for workload in workloads])
     command = [sys.executable, __file__, name, str(folder), device, str(repeats), request]
-    ended = run_child(command, SECONDS_PER_WORKLOAD * len(workloads))
+    limits = [
+        SECONDS_PER_SPARSE_WORKLOAD if workload.shape.sparse else SECONDS_PER_WORKLOAD
+        for workload in workloads
+    ]
+    ended = run_child(command, sum(limits))
     records = [json.loads(line) for line in ended.output.splitlines() if line.startswith('{"')]
     outcomes: list[Outcome] = [
         Failure(**record) if "reason" in record else Timing(**record) for record in records

@@ -1,7 +1,8 @@
 """What is timed: the shapes of the data and the training runs on them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 L2 = 1e-4
@@ -13,44 +14,90 @@ class Shape:
     rows: int
     features: int
     classes: int = 2
+    entries: int = 0  # the non-zeros of sparse rows; 0 for dense ones
+    source: str = ""  # the name of a public data set; else the rows are generated
 
     @property
     def outputs(self) -> int:
         return 1 if self.classes == 2 else self.classes
 
     @property
+    def sparse(self) -> bool:
+        return self.entries > 0
+
+    @property
     def bytes(self) -> int:
-        return 4 * self.rows * self.features
+        return 8 * (self.entries + self.rows) if self.sparse else 4 * self.rows * self.features
 
     @property
     def name(self) -> str:
-        return f"{self.rows}x{self.features}" + (f"-c{self.classes}" if self.outputs > 1 else "")
+        size = f"{self.rows}x{self.features}" + (f"-c{self.classes}" if self.outputs > 1 else "")
+        return self.source or (f"zipf-{size}" if self.sparse else size)
+
+    def public_path(self, folder: Path) -> Path:
+        return folder / f"{self.source}.xz"
+
+
+Optimizer = Literal["sgd", "adagrad", "adam"]
+STATE_FLOATS = {"sgd": 0, "adagrad": 1, "adam": 2}  # for each weight
 
 
 @dataclass(frozen=True)
 class Workload:
     shape: Shape
     batch: int
-    optimizer: Literal["sgd", "adam"]
+    optimizer: Optimizer
     steps: int
     unit: Literal["ms per epoch", "us per step", "GB/s of rows"]
+    given_rate: float | None = None
+    loss: Literal["logistic", "hinge"] = "logistic"
+    l2: float = L2
 
     @property
     def full_batch(self) -> bool:
         return self.batch == self.shape.rows
 
     @property
+    def lazy(self) -> bool:
+        return self.shape.sparse and self.optimizer != "sgd"
+
+    @property
     def name(self) -> str:
         batch = "full" if self.full_batch else f"b{self.batch}"
-        return f"{self.shape.name}-{batch}-{self.optimizer}"
+        marks = {"lazy": self.lazy, "hinge": self.loss == "hinge", "no-l2": self.l2 == 0}
+        applied = [mark for mark, applies in marks.items() if applies]
+        return "-".join([self.shape.name, batch, self.optimizer, *applied])
 
     @property
     def rate(self) -> float:
         """Ends the run while the objective is still falling, so that skipped work shows in it."""
+        if self.given_rate:
+            return self.given_rate
         if self.optimizer == "sgd":
             return 6 / self.steps
         # Adam's progress per step grows with the batch, until the gradient outweighs its noise.
         return 2 / (self.steps * math.sqrt(min(self.batch, self.shape.features)))
+
+    @property
+    def objective_at_zero(self) -> float:
+        return self.shape.outputs if self.loss == "hinge" else math.log(self.shape.classes)
+
+    @property
+    def model_bytes(self) -> int:
+        """With the optimizer's state."""
+        weights = self.shape.outputs * (self.shape.features + 1)
+        return 4 * weights * (1 + STATE_FLOATS[self.optimizer])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """From LIBSVM text in the page cache to CSR arrays."""
+
+    shape: Shape
+
+    @property
+    def name(self) -> str:
+        return f"{self.shape.name}-read"
 
 
 @dataclass(frozen=True)
@@ -96,14 +143,40 @@ def by_bandwidth(shape: Shape, batch: int, epochs: int = 200) -> Workload:
     return Workload(shape, batch, "adam", epochs * shape.rows // batch, "GB/s of rows")
 
 
+def sparse_epochs(
+    shape: Shape, batch: int, optimizer: Optimizer, rate: float, epochs: int = 3
+) -> Workload:
+    return replace(by_epoch(shape, batch, epochs), optimizer=optimizer, given_rate=rate)
+
+
+def sparse_steps(batch: int, optimizer: Optimizer, rate: float, steps: int = 20_000) -> Workload:
+    """With no penalty, which PyTorch's sparse gradients cannot take."""
+    return Workload(ZIPF, batch, optimizer, steps, "us per step", rate, l2=0)
+
+
 WIDE = Shape(60_000, 784)
 WIDE_10_CLASSES = Shape(60_000, 784, 10)
 NARROW = Shape(1_000_000, 28)
 LARGE = Shape(262_144, 784)  # 822 MB, or 16 times an H100's L2 cache
 
+ZIPF = Shape(1_000_000, 1_000_000, entries=100_000_000)
+NARROW_ZIPF = replace(ZIPF, features=100_000)
+NEWSGROUPS = Shape(11_314, 126_480, 20, 1_783_802, "20news-bydate")
+W8A = Shape(49_749, 300, 2, 579_586, "w8a")
+
 SWEEPS = [Sweep(WIDE, 5e-5), Sweep(Shape(100_000, 123), 1e-4)]
 
-SUITES: dict[str, list[Workload | Sweep]] = {
+# The batch size, optimizer and rate of what is timed at both widths.
+SPREAD_METHODS: list[tuple[int, Optimizer, float]] = [
+    (1, "sgd", 1e-4),
+    (128, "sgd", 0.01),
+    (1, "adagrad", 0.003),
+    (128, "adam", 1e-4),
+]
+
+AnyWorkload = Workload | Sweep | Reading
+
+SUITES: dict[str, list[AnyWorkload]] = {
     "cpu": [
         *(by_epoch(WIDE, batch) for batch in (1, 32, 4096)),
         by_epoch(WIDE_10_CLASSES, 128),
@@ -117,6 +190,24 @@ SUITES: dict[str, list[Workload | Sweep]] = {
         by_step(NARROW, 4096, steps=20_000),
         *(by_bandwidth(LARGE, batch) for batch in (16_384, 65_536, LARGE.rows)),
         *SWEEPS,
+    ],
+    "sparse-cpu": [
+        # The peers take one class against the rest, which is mbopt's objective only for a hinge.
+        replace(sparse_epochs(NEWSGROUPS, 1, "sgd", 1e-3, epochs=10), loss="hinge"),
+        sparse_epochs(W8A, 1, "sgd", 3e-3, epochs=30),
+        *(
+            sparse_epochs(shape, *method)
+            for method in SPREAD_METHODS
+            for shape in (ZIPF, NARROW_ZIPF)
+        ),
+        sparse_steps(256, "adam", 1e-3, steps=2048),
+        Reading(ZIPF),
+    ],
+    "sparse-cuda": [
+        *(sparse_steps(batch, "sgd", rate) for batch, rate in ((1, 7e-4), (16, 0.03), (256, 0.1))),
+        sparse_steps(32, "adagrad", 0.03),
+        sparse_steps(256, "adam", 1e-3),
+        sparse_steps(4096, "adam", 3e-4, steps=2048),
     ],
     # Shapes that the code is not tuned on, to show whether its speed carries over.
     "other": [
