@@ -148,6 +148,9 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case KEY_STORAGE:
         arguments->storage = parse_storage(value, state);
         break;
+    case KEY_WEIGHTS:
+        arguments->weights = value;
+        break;
     case KEY_VALIDATION:
         arguments->validation = value;
         break;

@@ -8,6 +8,7 @@
 enum {
     KEY_LABELS = 256,
     KEY_STORAGE,
+    KEY_WEIGHTS,
     KEY_HISTORY,
     KEY_PROBABILITIES,
     KEY_JSON,
@@ -28,6 +29,8 @@ enum { MAX_TRAINING_OPTIONS = 128 };
 #define READING_FLAGS \
     {"labels", KEY_LABELS, "FILE", 0, "The labels of .npy or IDX data", 0}, \
     {"storage", KEY_STORAGE, "NAME", 0, "How rows are kept: auto (default), dense, sparse", 0}
+#define WEIGHTS_FLAG \
+    {"weights", KEY_WEIGHTS, "FILE", 0, "A weight for each row: one number a line, or .npy", 0}
 #define JSON_FLAG {"json", KEY_JSON, NULL, 0, "Print one JSON object on standard output", 0}
 #define QUIET_FLAG {"quiet", 'q', NULL, 0, "Print only results and errors", 0}
 #define VALIDATION_FLAGS \
@@ -54,8 +57,8 @@ typedef struct {
 } command_syntax;
 
 typedef struct {
-    const char *model, *data, *labels;          /* inputs */
-    const char *validation, *validation_labels; /* inputs too */
+    const char *model, *data, *labels, *weights; /* inputs */
+    const char *validation, *validation_labels;  /* inputs too */
     const char *validation_fraction, *validation_seed;
     mbopt_storage storage;
     const char *output, *history;

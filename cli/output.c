@@ -40,7 +40,8 @@ static int check_output(const command_arguments *arguments, const char *path,
 {
     if (!path)
         return EXIT_SUCCESS;
-    const char *inputs[] = {arguments->model, arguments->data, arguments->labels,
+    const char *inputs[] = {arguments->model,      arguments->data,
+                            arguments->labels,     arguments->weights,
                             arguments->validation, arguments->validation_labels};
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         if (same_file(path, inputs[i]))

@@ -19,6 +19,7 @@ static const struct argp_option flags[] = {
     {"history", KEY_HISTORY, "FILE", 0, "Write the objective and any validation by epoch, as CSV",
      0},
     READING_FLAGS,
+    WEIGHTS_FLAG,
     VALIDATION_FLAGS,
     JSON_FLAG,
     QUIET_FLAG,

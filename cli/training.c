@@ -13,8 +13,8 @@
 static const char *find_clash(const command_arguments *arguments)
 {
     const mbopt_options *options = &arguments->options;
-    const char *inputs[] = {arguments->data, arguments->labels, arguments->validation,
-                            arguments->validation_labels};
+    const char *inputs[] = {arguments->data, arguments->labels, arguments->weights,
+                            arguments->validation, arguments->validation_labels};
     int piped = 0;
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         piped += inputs[i] && strcmp(inputs[i], "-") == 0;
@@ -38,9 +38,11 @@ static mbopt_status read_files(const command_arguments *arguments, double fracti
                                training_data *data)
 {
     mbopt_read_options reading = arguments_reading(arguments, NULL);
+    reading.weights_path = arguments->weights;
     const mbopt_status status = mbopt_data_read_with(arguments->data, &reading, &data->rows);
     if (status == MBOPT_OK && arguments->validation) {
         reading.labels_path = arguments->validation_labels;
+        reading.weights_path = NULL;
         reading.like = data->rows;
         return mbopt_data_read_with(arguments->validation, &reading, &data->validation);
     }

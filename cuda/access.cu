@@ -89,6 +89,7 @@ __global__ void norms_kernel(mbopt_problem source, int64_t part_count, NormPart 
                 length[0] += x * x;
             }
             sum_across_lanes(length, WARP);
+            length[0] *= mbopt_row_weight(&source, row);
             part = {part.sum + length[0], fmax(part.largest, static_cast<double>(length[0]))};
         }
         if (lane_index() == 0)

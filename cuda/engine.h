@@ -14,7 +14,7 @@ constexpr int OUTPUT_GROUP = 4;
 
 /* The problem on the card. A row is `width` floats, in whole 32-byte sectors:
  *
- *     scaled features | 1 for the intercept | zeros | target
+ *     scaled features | 1 for the intercept | zeros | its weight, if rows have any | target
  *
  * so one read brings all that a step needs of it. The weights past the intercept stay 0.
  * After the last row comes a blank one, all zeros, which adds nothing to a gradient. Batches are
@@ -25,6 +25,7 @@ struct Problem {
     int outputs; // of one run
     mbopt_loss loss;
     float delta;
+    bool weighted;
 
     // A team's runs share their rows, so they are only more outputs.
     int runs;

@@ -8,17 +8,33 @@ namespace mbopt {
 
 Source::Source(const mbopt_problem &on_host, cudaStream_t stream)
     : problem(on_host), scaling(allocate<float>(2 * on_host.rows.features, "the scaling")),
-      targets(allocate<float>(on_host.targets ? on_host.rows.count : 0, "the targets"))
+      targets(allocate<float>(on_host.targets ? on_host.rows.count : 0, "the targets")),
+      row_weights(
+          allocate<float>(on_host.row_weights ? on_host.rows.count : 0, "the rows' weights"))
 {
     const int64_t features = on_host.rows.features;
     problem.shift = scaling.get();
     problem.scale = scaling.get() + features;
     problem.targets = targets.get();
+    problem.row_weights = row_weights.get();
     copy_async(scaling.get(), on_host.shift, features, cudaMemcpyHostToDevice, stream);
     copy_async(scaling.get() + features, on_host.scale, features, cudaMemcpyHostToDevice, stream);
     if (targets)
         copy_async(targets.get(), on_host.targets, on_host.rows.count, cudaMemcpyHostToDevice,
                    stream);
+    if (row_weights)
+        copy_async(row_weights.get(), on_host.row_weights, on_host.rows.count,
+                   cudaMemcpyHostToDevice, stream);
+}
+
+mbopt_problem Source::from_row(int64_t first) const
+{
+    mbopt_problem rest = problem;
+    rest.rows.values = mbopt_row_start(&rest.rows, first);
+    rest.targets += first;
+    if (rest.row_weights)
+        rest.row_weights += first;
+    return rest;
 }
 
 Rows::Rows(const mbopt_problem &given, cudaStream_t stream) : source(given, stream), stream(stream)
@@ -26,7 +42,9 @@ Rows::Rows(const mbopt_problem &given, cudaStream_t stream) : source(given, stre
     constexpr int FLOATS_PER_SECTOR = 8;
     problem.count = given.rows.count;
     problem.features = given.rows.features;
-    problem.width = mbopt_round_up(problem.features + 2, FLOATS_PER_SECTOR);
+    problem.weighted = given.row_weights != nullptr;
+    problem.width =
+        mbopt_round_up(problem.features + (problem.weighted ? 3 : 2), FLOATS_PER_SECTOR);
     problem.outputs = given.outputs;
     problem.loss = given.loss;
     problem.delta = given.delta;
@@ -52,9 +70,9 @@ void Rows::upload()
     packed = allocate<float>((rows.count + 1) * width, "the rows");
     problem.rows = packed.get();
     const auto values = allocate<char>(span(slab), "rows in transit");
-    mbopt_problem staged = source.problem;
-    staged.rows.values = values.get();
-    for (int64_t first = 0; first < rows.count; first += slab, staged.targets += slab) {
+    for (int64_t first = 0; first < rows.count; first += slab) {
+        mbopt_problem staged = source.from_row(first);
+        staged.rows.values = values.get();
         const int64_t count = staged.rows.count = std::min(slab, rows.count - first);
         copy_async(values.get(), static_cast<const char *>(mbopt_row_start(&rows, first)),
                    span(count), cudaMemcpyHostToDevice, stream);
@@ -64,6 +82,7 @@ void Rows::upload()
           "clearing the blank row");
     wait(stream, "uploading the rows");
     source.targets.reset(); // each row now carries its own
+    source.row_weights.reset();
 }
 
 const mbopt_problem *Rows::borrowed() const
@@ -81,11 +100,8 @@ const float *Rows::slab(int64_t first, int64_t count)
 {
     if (!borrowed())
         return problem.rows + first * problem.width;
-    mbopt_problem rest = source.problem;
-    rest.rows.values = mbopt_row_start(&rest.rows, first);
-    rest.targets += first;
     float *place = packed_slab.reserve(count * problem.width, "a slab of rows", stream);
-    pack_rows(rest, {nullptr, count}, problem.width, place, stream);
+    pack_rows(source.from_row(first), {nullptr, count}, problem.width, place, stream);
     return place;
 }
 

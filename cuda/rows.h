@@ -6,12 +6,15 @@
 
 namespace mbopt {
 
-/* A copy of the problem whose scaling, and targets if it has any, are in device memory. */
+/* A copy of the problem whose scaling, and any targets and weights, are in device memory. */
 struct Source {
     Source(const mbopt_problem &on_host, cudaStream_t stream);
 
+    /* The problem with row `first` as its row 0, and the same count. */
+    mbopt_problem from_row(int64_t first) const;
+
     mbopt_problem problem;
-    Buffer<float> scaling, targets;
+    Buffer<float> scaling, targets, row_weights;
 };
 
 /* Rows from the host are packed once, in the layout that engine.h describes. A caller's rows on the

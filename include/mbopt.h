@@ -58,7 +58,8 @@ typedef struct mbopt_read_options {
     size_t size;
     const char *labels_path; /* this and the model: as in mbopt_data_read() */
     const mbopt_model *model;
-    const mbopt_data *like; /* for validation rows, in place of a model: the training rows */
+    const mbopt_data *like;   /* for validation rows, in place of a model: the training rows */
+    const char *weights_path; /* one number a row, in a file like those of labels; may be NULL */
     mbopt_storage storage;
     int threads; /* the most that parse text, or MBOPT_AUTO; the result is the same for any */
 } mbopt_read_options;
@@ -98,6 +99,12 @@ MBOPT_API mbopt_status mbopt_data_from_csr(const int64_t *starts, const int32_t 
                                            const float *values, int64_t rows, int64_t features,
                                            const float *labels, mbopt_memory memory,
                                            mbopt_data **data);
+
+/* Gives each row a weight in training; evaluation ignores them. `weights` is copied, and NULL
+ * removes any. They may be in either memory if the rows are on a card. None may be negative, nor
+ * all 0. No other thread may be using `data`, which a failure leaves as it was. */
+MBOPT_API mbopt_status mbopt_data_set_weights(mbopt_data *data, const float *weights,
+                                              int64_t count);
 
 MBOPT_API int64_t mbopt_data_rows(const mbopt_data *data);
 MBOPT_API int64_t mbopt_data_features(const mbopt_data *data);
@@ -205,9 +212,10 @@ typedef struct mbopt_options {
     size_t size; /* lets the struct grow at its end */
 
     mbopt_loss loss;
-    double delta; /* where the Huber loss turns linear */
-    double l2, c; /* two ways to give the penalty; set at most one */
-    double l1;    /* the penalty that gives exact zeros; with l2, the elastic net */
+    double delta;             /* where the Huber loss turns linear */
+    double l2, c;             /* two ways to give the penalty; set at most one */
+    double l1;                /* the penalty that gives exact zeros; with l2, the elastic net */
+    const char *class_weight; /* "balanced", "LABEL:W,..." or NULL; the text stays the caller's */
     mbopt_scale scale;
     bool no_intercept;
 
@@ -268,7 +276,8 @@ static inline mbopt_options mbopt_default_options(void)
 }
 #define MBOPT_OPTIONS_INIT mbopt_default_options()
 
-/* Sets an option as the command line would: ("batch-size", "full"), or ("drop-last", NULL). */
+/* Sets an option as the command line would: ("batch-size", "full"), or ("drop-last", NULL).
+ * The value of "class-weight" is not copied, and must outlive the options. */
 MBOPT_API mbopt_status mbopt_options_set(mbopt_options *options, const char *name,
                                          const char *value);
 

@@ -102,6 +102,7 @@ char *ready_command(const command_arguments *arguments, const mbopt_options *opt
     fputs("mbopt train", out);
     write_path(out, arguments->data);
     write_input(out, "--labels", arguments->labels);
+    write_input(out, "--weights", arguments->weights);
     if (arguments->storage != MBOPT_STORAGE_AUTO)
         fprintf(out, " --storage %s", storage_name(arguments->storage));
     write_input(out, "--validation", arguments->validation);

@@ -33,15 +33,15 @@ static __global__ void slopes_kernel(Problem problem, const float *__restrict__ 
     for (int64_t i = first_item(); i < items; i += item_stride()) {
         const int64_t bundle = mbopt_min(i >> lane_bits, bundles - 1);
         const bool has_bundle = i >> lane_bits < bundles;
-        const float target = rows[(bundle / bundles_per_row(problem) + 1) * problem.width - 1];
+        const Tail tail = tail_of(problem, rows, bundle / bundles_per_row(problem));
         if (problem.padded_outputs > 1) {
             Quad *own = reinterpret_cast<Quad *>(scores) + bundle * bundle_groups(problem);
             const int lanes = 1 << lane_bits;
-            bundle_slopes(problem, own, has_bundle ? bundle_groups(problem) : 0, target,
+            bundle_slopes(problem, own, has_bundle ? bundle_groups(problem) : 0, tail,
                           static_cast<int>(i & (lanes - 1)), lanes,
                           [&](int group, const Quad &slopes) { own[group] = slopes; });
         } else if (has_bundle) {
-            scores[bundle] = output_slope(problem, scores[bundle], target, 0, 1);
+            scores[bundle] = lone_slope(problem, scores[bundle], tail);
         }
     }
 }

@@ -24,9 +24,12 @@ static __global__ void losses_kernel(Problem problem, const float *__restrict__ 
     for (int64_t i = first_item(); i < part_count * runs; i += item_stride()) {
         double sum = parts[i];
         for (int64_t row = i / runs, item = i; row < count;
-             row += part_count, item += part_count * runs)
-            sum += mbopt_row_loss(problem.loss, problem.delta, scores + item * problem.outputs, 1,
-                                  problem.outputs, rows[(row + 1) * problem.width - 1]);
+             row += part_count, item += part_count * runs) {
+            const Tail tail = tail_of(problem, rows, row);
+            sum += tail.weigh(problem, mbopt_row_loss(problem.loss, problem.delta,
+                                                      scores + item * problem.outputs, 1,
+                                                      problem.outputs, tail.target));
+        }
         parts[i] = sum;
     }
 }

@@ -21,6 +21,8 @@ static __global__ void pack_kernel(mbopt_problem source, RowList list, int64_t q
 #pragma unroll
             for (int j = 0; j < 4; j++)
                 values.at[j] = scaled_value(source, row, 4 * quad + j);
+            if (quad == quads - 1 && source.row_weights)
+                values.at[2] = source.row_weights[row];
             if (quad == quads - 1)
                 values.at[3] = source.targets[row];
         }

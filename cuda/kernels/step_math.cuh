@@ -23,6 +23,28 @@ struct alignas(4 * N) Floats {
 };
 using Quad = Floats<4>;
 
+/* The last two floats of a row. */
+struct alignas(8) Tail {
+    float weight; // only if the problem is weighted
+    float target;
+
+    template <typename T>
+    __device__ T weigh(const Problem &problem, T value) const
+    {
+        return problem.weighted ? weight * value : value;
+    }
+};
+
+__device__ inline Tail tail_of(const Quad *last)
+{
+    return reinterpret_cast<const Tail *>(last)[1];
+}
+
+__device__ inline Tail tail_of(const Problem &problem, const float *rows, int64_t row)
+{
+    return tail_of(reinterpret_cast<const Quad *>(rows + (row + 1) * problem.width) - 1);
+}
+
 /* Combines values across each aligned group of `lanes` lanes, a power of two, and gives every lane
  * the result. The whole warp must call it. */
 template <int N, typename Combine>
@@ -51,11 +73,16 @@ __device__ inline float output_slope(const Problem &problem, float z, float targ
     return mbopt_loss_slope(problem.loss, z, y, problem.delta);
 }
 
+__device__ inline float lone_slope(const Problem &problem, float z, Tail tail)
+{
+    return tail.weigh(problem, output_slope(problem, z, tail.target, 0, 1));
+}
+
 /* The slopes of one bundle of a row's scores: calls emit(group, slopes) for each group of it.
  * `lanes` lanes share the bundle, and each reads only the groups of `scores` that it emits. The
  * whole warp must call it; lanes that have no bundle pass 0 for `groups`. */
 template <typename Emit>
-__device__ void bundle_slopes(const Problem &problem, const Quad *scores, int groups, float target,
+__device__ void bundle_slopes(const Problem &problem, const Quad *scores, int groups, Tail tail,
                               int lane, int lanes, Emit emit)
 {
     const auto for_own_scores = [&](auto visit) {
@@ -81,10 +108,11 @@ __device__ void bundle_slopes(const Problem &problem, const Quad *scores, int gr
         for (int i = 0; i < OUTPUT_GROUP; i++) {
             const int output = problem.outputs == 1 ? 0 : group * OUTPUT_GROUP + i;
             const float z = slopes.at[i];
-            const float slope = softmax ? mbopt_softmax_slope(mbopt_bounded_exp(z - top[0]),
-                                                              total[0], target, output)
-                                        : output_slope(problem, z, target, output, problem.outputs);
-            slopes.at[i] = output < problem.outputs ? slope : 0.0f;
+            const float slope =
+                softmax ? mbopt_softmax_slope(mbopt_bounded_exp(z - top[0]), total[0], tail.target,
+                                              output)
+                        : output_slope(problem, z, tail.target, output, problem.outputs);
+            slopes.at[i] = output < problem.outputs ? tail.weigh(problem, slope) : 0.0f;
         }
         emit(group, slopes);
     }
@@ -97,7 +125,7 @@ __device__ Quad update_as(const mbopt_rule &rule, mbopt_tuning tuning, const mbo
     Quad v = mbopt_rule_has_velocity(KIND) ? *velocity : Quad{};
     Quad r = mbopt_rule_has_squares(KIND) ? *squares : Quad{};
 #pragma unroll
-    for (int i = 0; i < 4; i++) // past the intercept lies the target, whose sum means nothing
+    for (int i = 0; i < 4; i++) // past the intercept lies the tail, whose sums mean nothing
         w.at[i] = mbopt_rule_move(KIND, &rule, tuning, &step, i < penalised, w.at[i],
                                   i <= penalised ? sum.at[i] : 0.0f, &v.at[i], &r.at[i]);
     if (rule.l1 != 0.0f) { // as mbopt_rule_apply(), but with one branch for all four

@@ -66,9 +66,13 @@ const mbopt_option mbopt_option_table[] = {
     {DERIVED("l2", l2, OBJECTIVE, REAL, "X", non_negative, "1e-4",
              "The penalty: add (X / 2) |W|^2 to the mean loss")},
     {DERIVED("C", c, OBJECTIVE, REAL, "X", positive, "--l2 applies",
-             "The penalty as LIBLINEAR gives it: l2 = 1 / (X * rows)")},
+             "The penalty as LIBLINEAR gives it: l2 = 1 / (X * the rows' total weight)")},
     {NUMBER("l1", l1, OBJECTIVE, REAL, "X", non_negative, 0,
             "Also add X |W|_1, which makes some weights exactly 0")},
+    {.info = {"class-weight", OBJECTIVE, "balanced|LABEL:W,...", NULL,
+              "Multiply the weights of each class's rows by W, or so that all classes weigh the "
+              "same (default: none)"},
+     FIELD(class_weight, CLASS_WEIGHT)},
     {CHOICE("scale", scale, OBJECTIVE, scalings, "How columns are scaled for training")},
     {SWITCH("no-intercept", no_intercept, OBJECTIVE, "Fit no intercept")},
 

@@ -4,10 +4,11 @@
 #include "mbopt.h"
 
 typedef enum {
-    MBOPT_OPTION_SWITCH, /* bool */
-    MBOPT_OPTION_CHOICE, /* an enum, whose first value is the default */
-    MBOPT_OPTION_DEVICE, /* a choice that may carry a card's index */
-    MBOPT_OPTION_REAL,   /* double */
+    MBOPT_OPTION_SWITCH,       /* bool */
+    MBOPT_OPTION_CHOICE,       /* an enum, whose first value is the default */
+    MBOPT_OPTION_DEVICE,       /* a choice that may carry a card's index */
+    MBOPT_OPTION_CLASS_WEIGHT, /* const char *, which is not copied */
+    MBOPT_OPTION_REAL,         /* double */
     MBOPT_OPTION_INT64,
     MBOPT_OPTION_INT,
     MBOPT_OPTION_SEED /* uint64_t, all of whose values are allowed */

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/class_weight.h"
 #include "core/error.h"
 #include "core/number.h"
 
@@ -50,6 +51,9 @@ static void set_number(const mbopt_option *option, mbopt_options *options, doubl
         break;
     case MBOPT_OPTION_SEED:
         *(uint64_t *)field = (uint64_t)value;
+        break;
+    case MBOPT_OPTION_CLASS_WEIGHT: /* it is no number, and can only be reset */
+        options->class_weight = NULL;
         break;
     default:
         *(int *)field = (int)value;
@@ -147,6 +151,9 @@ static bool parse(const mbopt_option *option, const char *text, mbopt_options *o
     switch (option->kind) {
     case MBOPT_OPTION_SEED:
         return parse_digits(text, (uint64_t *)((char *)options + option->offset));
+    case MBOPT_OPTION_CLASS_WEIGHT:
+        options->class_weight = mbopt_weighs_classes(text) ? text : NULL;
+        return true;
     case MBOPT_OPTION_SWITCH:
         value = strcmp(text, "true") == 0;
         valid = strcmp(text, word_for(option, value)) == 0;
@@ -187,9 +194,11 @@ static void format_number(double value, char text[MBOPT_OPTION_TEXT_BYTES])
     freelocale(plain);
 }
 
-void mbopt_option_format(const mbopt_option *option, const mbopt_options *options,
-                         char text[MBOPT_OPTION_TEXT_BYTES])
+const char *mbopt_option_format(const mbopt_option *option, const mbopt_options *options,
+                                char text[MBOPT_OPTION_TEXT_BYTES])
 {
+    if (option->kind == MBOPT_OPTION_CLASS_WEIGHT)
+        return options->class_weight ? options->class_weight : "none";
     const double value = get_number(option, options);
     const char *word = word_for(option, value);
     if (option->kind == MBOPT_OPTION_SEED)
@@ -201,10 +210,13 @@ void mbopt_option_format(const mbopt_option *option, const mbopt_options *option
         snprintf(text, MBOPT_OPTION_TEXT_BYTES, "%s", word);
     else
         format_number(value, text);
+    return text;
 }
 
 mbopt_status mbopt_option_check_range(const mbopt_option *option, const mbopt_options *options)
 {
+    if (option->kind == MBOPT_OPTION_CLASS_WEIGHT)
+        return mbopt_class_weight_check(options->class_weight);
     const double value = get_number(option, options);
     const mbopt_option_range *range = option->range;
     const bool bad_card = option->kind == MBOPT_OPTION_DEVICE && options->device_index < 0;
@@ -212,6 +224,5 @@ mbopt_status mbopt_option_check_range(const mbopt_option *option, const mbopt_op
         (word_for(option, value) || (range && value >= range->low && value <= range->high)))
         return MBOPT_OK;
     char text[MBOPT_OPTION_TEXT_BYTES];
-    mbopt_option_format(option, options, text);
-    return refuse(option, text);
+    return refuse(option, mbopt_option_format(option, options, text));
 }

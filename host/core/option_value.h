@@ -12,8 +12,9 @@ void mbopt_option_reset(const mbopt_option *option, mbopt_options *options);
 mbopt_status mbopt_option_parse(const mbopt_option *option, const char *text,
                                 mbopt_options *options);
 
-/* Writes the text from which mbopt_option_parse() gives the same value, bit for bit. */
-void mbopt_option_format(const mbopt_option *option, const mbopt_options *options,
-                         char text[MBOPT_OPTION_TEXT_BYTES]);
+/* The text from which mbopt_option_parse() gives the same value, bit for bit. It is written into
+ * `text`, unless the option is text itself. */
+const char *mbopt_option_format(const mbopt_option *option, const mbopt_options *options,
+                                char text[MBOPT_OPTION_TEXT_BYTES]);
 
 mbopt_status mbopt_option_check_range(const mbopt_option *option, const mbopt_options *options);

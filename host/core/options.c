@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "core/class_weight.h"
 #include "core/error.h"
 #include "core/option_value.h"
 #include "core/sized.h"
+#include "math/loss.h"
 
 void mbopt_options_init(mbopt_options *options, size_t size)
 {
@@ -47,6 +49,11 @@ static mbopt_status check_clashes(const mbopt_options *options)
     if (options->l2 != MBOPT_AUTO && options->c != MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "--l2 and -C are two ways to set the same penalty; give only one");
+    if (mbopt_weighs_classes(options->class_weight) && !mbopt_loss_classifies(options->loss))
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "--class-weight is for classifiers, and --loss %s has no classes; weigh "
+                          "its rows with --weights",
+                          mbopt_option_choice("loss", options->loss));
     if (mbopt_averages(options) && options->optimizer == MBOPT_OPTIMIZER_AUTO &&
         options->lr == MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE,

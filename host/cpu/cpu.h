@@ -20,7 +20,8 @@ void mbopt_cpu_describe(mbopt_device_info *info);
 mbopt_status mbopt_cpu_survey(const mbopt_rows *rows, const mbopt_options *options, bool moments,
                               mbopt_column *columns, bool *all_finite);
 
-/* The mean and the largest |x|^2 among the scaled rows, the intercept's 1 included. */
+/* The mean and the largest |x|^2 among the scaled rows, the intercept's 1 included, each times its
+ * row's weight. */
 mbopt_status mbopt_cpu_squared_norms(const mbopt_problem *problem, const mbopt_options *options,
                                      double *mean, double *largest);
 

@@ -37,6 +37,7 @@ void mbopt_data_free(mbopt_data *data)
         return;
     mbopt_row_arrays_free(&data->owned);
     mbopt_labels_free(data->labels);
+    free(data->weights);
     free(data->name);
     free(data);
 }

@@ -1,4 +1,4 @@
-/* A data set: rows and their labels. Only mbopt_data_hold_out() ever changes one. */
+/* A data set: rows, labels and weights. Only holding out rows or setting weights changes one. */
 #pragma once
 
 #include "data/block.h"
@@ -16,6 +16,7 @@ struct mbopt_data {
     char *name;           /* the file's path, or "the data"; for messages */
     mbopt_rows rows;      /* at least one row; a caller's own values may not be finite */
     mbopt_labels *labels; /* NULL if there are none */
+    float *weights;       /* as given, one a row; NULL if there are none */
     int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
     int64_t widest_line;  /* where the index that sets the width first occurs; 0 if none does */
     mbopt_row_arrays owned;

@@ -143,10 +143,10 @@ static uint32_t *find_slot(const mbopt_labels *labels, const label_key *key)
     return &labels->slots[slot];
 }
 
-int mbopt_labels_find(const mbopt_labels *labels, const char *name)
+int mbopt_labels_find(const mbopt_labels *labels, const char *name, size_t length)
 {
     label_key key;
-    key_of_spelling(name, strlen(name), &key);
+    key_of_spelling(name, length, &key);
     return (int)*find_slot(labels, &key) - 1;
 }
 
@@ -243,6 +243,15 @@ mbopt_status mbopt_labels_add_spelt(mbopt_labels *labels, const char *text, size
     if (key_of_spelling(text, length, &key) && !isfinite(key.number))
         return reject_text(labels, text, length, place, not_finite);
     return add(labels, &key, place);
+}
+
+void mbopt_labels_values(const mbopt_labels *labels, float *values)
+{
+    if (mbopt_labels_overflowed(labels))
+        memcpy(values, labels->rows, labels->count * sizeof *values);
+    else
+        for (int64_t i = 0; i < labels->count; i++)
+            values[i] = (float)labels->distinct[labels->rows[i].id].number;
 }
 
 mbopt_label_name mbopt_label_name_of(const mbopt_label *label)

@@ -54,7 +54,10 @@ mbopt_status mbopt_labels_add_spelt(mbopt_labels *labels, const char *text, size
                                     int64_t place);
 
 /* The id of the label that `name` spells in any way, or -1. */
-int mbopt_labels_find(const mbopt_labels *labels, const char *name);
+int mbopt_labels_find(const mbopt_labels *labels, const char *name, size_t length);
+
+/* Writes each row's label as a number. None may be unfit for that. */
+void mbopt_labels_values(const mbopt_labels *labels, float *values);
 
 /* Room for any finite double written out in full. */
 typedef struct {

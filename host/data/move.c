@@ -1,6 +1,7 @@
 #include "data/move.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -63,9 +64,13 @@ static mbopt_rows fill_sparse(mbopt_rows rows, part own, mbopt_row_arrays *array
 static void fill(const mbopt_data *from, part own, mbopt_data *to)
 {
     const mbopt_rows rows = from->rows;
-    for (int64_t i = 0, next = 0; i < rows.count; i++)
-        if (own.chosen[i] == own.side)
-            to->labels->rows[next++] = from->labels->rows[i];
+    for (int64_t i = 0, next = 0; i < rows.count; i++) {
+        if (own.chosen[i] != own.side)
+            continue;
+        if (from->weights)
+            to->weights[next] = from->weights[i];
+        to->labels->rows[next++] = from->labels->rows[i];
+    }
     to->labels->count = own.count;
     to->rows =
         rows.starts ? fill_sparse(rows, own, &to->owned) : fill_dense(rows, own, &to->owned.values);
@@ -79,7 +84,10 @@ mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_da
     mbopt_status status = mbopt_data_create(data->name, moved);
     if (!status)
         status = mbopt_labels_create_like(data->labels, going.count, &(*moved)->labels);
-    if (!status && !(make_room(&data->rows, going, &(*moved)->owned) &&
+    if (!status && data->weights)
+        (*moved)->weights = malloc(going.count * sizeof *data->weights);
+    if (!status && !((!data->weights || (*moved)->weights) &&
+                     make_room(&data->rows, going, &(*moved)->owned) &&
                      (!is_borrowed || make_room(&data->rows, staying, &data->owned))))
         status = mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory to move %" PRId64 " rows", data->name,
                             going.count);

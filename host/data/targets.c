@@ -7,9 +7,8 @@
 
 #include "core/error.h"
 #include "data/labels.h"
-#include "data/printable.h"
 
-enum { MANY_NUMERIC_CLASSES = 20, CLASSES_LISTED = 12 };
+enum { MANY_NUMERIC_CLASSES = 20 };
 
 #define SUGGEST_REGRESSION "for regression, use --loss squared"
 
@@ -187,24 +186,28 @@ static mbopt_status fill_values(const mbopt_labels *labels, float *targets)
         return mbopt_label_reject(labels, unfit,
                                   is_number(unfit) ? "is too large for float32"
                                                    : "is not a number, which regression needs");
-    if (mbopt_labels_overflowed(labels))
-        memcpy(targets, labels->rows, labels->count * sizeof *targets);
-    else
-        for (int64_t i = 0; i < labels->count; i++)
-            targets[i] = (float)labels->distinct[labels->rows[i].id].number;
+    mbopt_labels_values(labels, targets);
     return MBOPT_OK;
+}
+
+mbopt_class_list mbopt_classes_listed(const mbopt_classes *classes)
+{
+    mbopt_class_list list = {""};
+    char *end = list.text;
+    for (int k = 0; k < classes->count && k < MBOPT_CLASSES_LISTED; k++)
+        end += sprintf(end, "%s'%s'", k ? ", " : "",
+                       mbopt_excerpt_of(classes->names[k], strlen(classes->names[k])).text);
+    if (classes->count > MBOPT_CLASSES_LISTED)
+        sprintf(end, " and %d more", classes->count - MBOPT_CLASSES_LISTED);
+    return list;
 }
 
 static mbopt_status reject_unseen(const mbopt_labels *labels, const mbopt_label *label,
                                   const mbopt_classes *classes)
 {
-    char problem[(CLASSES_LISTED + 2) * sizeof(mbopt_excerpt) + CLASSES_LISTED * sizeof ", ''"];
-    char *end = stpcpy(problem, "was not seen in training; the classes are ");
-    for (int k = 0; k < classes->count && k < CLASSES_LISTED; k++)
-        end += sprintf(end, "%s'%s'", k ? ", " : "",
-                       mbopt_excerpt_of(classes->names[k], strlen(classes->names[k])).text);
-    if (classes->count > CLASSES_LISTED)
-        sprintf(end, " and %d more", classes->count - CLASSES_LISTED);
+    char problem[sizeof(mbopt_class_list) + 64];
+    snprintf(problem, sizeof problem, "was not seen in training; the classes are %s",
+             mbopt_classes_listed(classes).text);
     return mbopt_label_reject(labels, label, problem);
 }
 
@@ -216,7 +219,7 @@ static mbopt_status fill_classes(const mbopt_labels *labels, const mbopt_classes
         return no_memory(labels);
     /* Within the limit on classes, labels that overflowed are sure to have an unseen one. */
     for (int k = 0; k < classes->count && k < MBOPT_MAX_CLASSES; k++) {
-        const int id = mbopt_labels_find(labels, classes->names[k]);
+        const int id = mbopt_labels_find(labels, classes->names[k], strlen(classes->names[k]));
         if (id >= 0)
             class_from_1[id] = k + 1;
     }

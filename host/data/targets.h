@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/data.h"
+#include "data/printable.h"
 
 typedef struct {
     int count;    /* 0 for regression */
@@ -14,6 +15,15 @@ mbopt_status mbopt_classes_find(const mbopt_data *data, const mbopt_options *opt
                                 mbopt_classes *classes);
 mbopt_status mbopt_classes_copy(const mbopt_classes *from, mbopt_classes *to);
 void mbopt_classes_free(mbopt_classes *classes);
+
+enum { MBOPT_CLASSES_LISTED = 12 };
+
+typedef struct {
+    char text[(MBOPT_CLASSES_LISTED + 1) * (sizeof(mbopt_excerpt) + sizeof ", ''")];
+} mbopt_class_list;
+
+/* The first few names, for a message. */
+mbopt_class_list mbopt_classes_listed(const mbopt_classes *classes);
 
 /* Writes one target per row. Missing labels, and a label outside `classes`, are errors. */
 mbopt_status mbopt_targets_fill(const mbopt_data *data, const mbopt_classes *classes,

@@ -5,6 +5,7 @@
 #include "core/sized.h"
 #include "data/labels.h"
 #include "data/storage.h"
+#include "data/weights.h"
 #include "input/array.h"
 #include "input/format.h"
 #include "input/libsvm.h"
@@ -16,6 +17,11 @@ typedef struct {
     mbopt_format format;
     mbopt_array_header header; /* unless the format is LIBSVM */
 } input_file;
+
+static bool is_piped(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
 
 static mbopt_status open_input(const char *path, input_file *file)
 {
@@ -42,16 +48,33 @@ static mbopt_status read_rows(const input_file *file, const mbopt_read_options *
                : mbopt_array_read_rows(file->stream, &file->header, settled.model, data);
 }
 
+static mbopt_status read_column(const input_file *file, int threads, mbopt_labels **labels)
+{
+    return file->format == MBOPT_FORMAT_LIBSVM
+               ? mbopt_libsvm_read_labels(file->stream, threads, labels)
+               : mbopt_array_read_labels(file->stream, &file->header, labels);
+}
+
+static mbopt_status read_weights(const input_file *file, int threads, mbopt_data *data)
+{
+    mbopt_labels *numbers = NULL;
+    mbopt_status status = read_column(file, threads, &numbers);
+    if (status == MBOPT_OK)
+        status = mbopt_weights_from_labels(numbers, data);
+    else
+        mbopt_set_error("%s (weights are read as labels are, one number a row)",
+                        mbopt_last_error());
+    mbopt_labels_free(numbers);
+    return status;
+}
+
 static mbopt_status read_labels(const input_file *file, int threads, mbopt_data *data)
 {
     if (data->labels)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "%s is a LIBSVM file with labels of its own; leave out --labels",
                           data->name);
-    const mbopt_status status =
-        file->format == MBOPT_FORMAT_LIBSVM
-            ? mbopt_libsvm_read_labels(file->stream, threads, &data->labels)
-            : mbopt_array_read_labels(file->stream, &file->header, &data->labels);
+    const mbopt_status status = read_column(file, threads, &data->labels);
     if (status != MBOPT_OK || data->labels->count == data->rows.count)
         return status;
     return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " rows, but %s has %" PRId64 " labels",
@@ -93,24 +116,30 @@ mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *gi
     if (status != MBOPT_OK)
         return status;
     const char *labels_path = options.labels_path;
-    if (labels_path && strcmp(path, "-") == 0 && strcmp(labels_path, "-") == 0)
-        return mbopt_fail(MBOPT_ERR_USAGE, "rows and labels cannot both come from standard input");
+    if (is_piped(path) + is_piped(labels_path) + is_piped(options.weights_path) > 1)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "only one of rows, labels and weights can come from standard input");
 
-    /* Both are opened first, so that a wrong path to the labels does not wait for a long read. */
-    input_file rows = {0}, labels = {0};
+    /* All are opened first, so that a wrong path does not wait for a long read. */
+    input_file rows = {0}, labels = {0}, weights = {0};
     status = open_input(path, &rows);
     if (status == MBOPT_OK && labels_path)
         status = open_input(labels_path, &labels);
+    if (status == MBOPT_OK && options.weights_path)
+        status = open_input(options.weights_path, &weights);
     if (status == MBOPT_OK)
         status = mbopt_data_create(rows.stream->name, data);
     if (status == MBOPT_OK)
         status = read_rows(&rows, &options, *data);
     if (status == MBOPT_OK && labels_path)
         status = read_labels(&labels, options.threads, *data);
+    if (status == MBOPT_OK && options.weights_path)
+        status = read_weights(&weights, options.threads, *data);
     if (status == MBOPT_OK)
         status = mbopt_data_store(*data, options.storage);
     mbopt_stream_close(rows.stream);
     mbopt_stream_close(labels.stream);
+    mbopt_stream_close(weights.stream);
     if (status != MBOPT_OK) {
         mbopt_data_free(*data);
         *data = NULL;

@@ -38,8 +38,8 @@ static json_t *write_options(const mbopt_options *options)
     json_t *object = json_object();
     int failed = 0;
     for (const mbopt_option *option = mbopt_option_table; option->info.name; option++) {
-        char text[MBOPT_OPTION_TEXT_BYTES];
-        mbopt_option_format(option, options, text);
+        char room[MBOPT_OPTION_TEXT_BYTES];
+        const char *text = mbopt_option_format(option, options, room);
         if (!option->placement)
             failed |= json_object_set_new(object, option->info.name, json_string(text));
     }
@@ -197,6 +197,8 @@ mbopt_status mbopt_metadata_read(const json_t *metadata, mbopt_model *model)
     mbopt_status status = parse_text(metadata, "options", &options);
     if (status == MBOPT_OK)
         status = read_options(options, &model->options);
+    if (status == MBOPT_OK)
+        status = mbopt_model_keep_text(model, &model->options);
     if (status == MBOPT_OK)
         status = parse_text(metadata, "classes", &classes);
     if (status == MBOPT_OK)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/error.h"
 
@@ -38,6 +39,7 @@ void mbopt_model_free(mbopt_model *model)
     if (!model)
         return;
     mbopt_classes_free(&model->classes);
+    free(model->class_weight);
     free(model->shift);
     free(model->scale);
     free(model->trained);
@@ -47,6 +49,15 @@ void mbopt_model_free(mbopt_model *model)
     free(model->intercept);
     free(model->origins);
     free(model);
+}
+
+mbopt_status mbopt_model_keep_text(mbopt_model *model, mbopt_options *options)
+{
+    if (!options->class_weight)
+        return MBOPT_OK;
+    options->class_weight = model->class_weight = strdup(options->class_weight);
+    return model->class_weight ? MBOPT_OK
+                               : mbopt_fail(MBOPT_ERR_MEMORY, "no memory for the class weights");
 }
 
 int64_t mbopt_outputs_for(int64_t classes)

@@ -22,6 +22,7 @@ struct mbopt_model {
     double *origins; /* the intercept before it was rounded, for sparse rows */
 
     mbopt_options options; /* as used; no callbacks */
+    char *class_weight;    /* options.class_weight points here */
     int64_t steps;
     int64_t rows;         /* of all the data that it has been trained on */
     uint32_t fingerprint; /* of the latest */
@@ -33,6 +34,9 @@ struct mbopt_model {
 /* Allocates a model with zeroed arrays. Each array is its own calloc. */
 mbopt_status mbopt_model_create(int64_t features, int outputs, bool has_velocity, bool has_squares,
                                 mbopt_model **model);
+
+/* Points the text in `options` at a copy that lives as long as the model. */
+mbopt_status mbopt_model_keep_text(mbopt_model *model, mbopt_options *options);
 
 /* Two classes share one output, as regression has; more get one each. */
 int64_t mbopt_outputs_for(int64_t classes);

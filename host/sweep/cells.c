@@ -242,7 +242,7 @@ mbopt_status mbopt_cells_make(mbopt_study *study)
         asked->drop_last |= mbopt_grid_chooses_batch_sizes(grid);
         asked->lr = mbopt_grid_chooses_rates(grid) ? 1.0 : grid->rates[0]; /* any will do to plan */
         cell->goal = &study->goals[series / methods];
-        cell->goal->l2 = mbopt_plan_l2(asked, study->problem->rows.count);
+        cell->goal->l2 = mbopt_plan_l2(asked, study->problem);
         status = plan_cell(study, cell);
     }
     return status;

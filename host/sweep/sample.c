@@ -50,6 +50,29 @@ static mbopt_status copy_sparse(const mbopt_rows *rows, const mbopt_row_id *ids,
     return MBOPT_OK;
 }
 
+/* No run has this order, so none has trained on these rows more than on others. */
+static void pick_evenly(int64_t rows, int64_t count, mbopt_row_id *ids)
+{
+    const mbopt_sampler order = mbopt_sampler_make(MBOPT_SAMPLING_SUBSET, 0, rows, count, false);
+    const mbopt_random key = mbopt_philox(0, UINT64_MAX);
+    for (int64_t i = 0; i < count; i++)
+        ids[i] = mbopt_draw(&order, &key, i);
+}
+
+/* One row from each equal share of the total weight. The picks then count alike, and a few heavy
+ * rows cannot be missed. */
+static void pick_by_weight(const mbopt_problem *problem, int64_t count, mbopt_row_id *ids)
+{
+    const int64_t rows = problem->rows.count;
+    double passed = problem->row_weights[0];
+    for (int64_t i = 0, row = 0; i < count; i++) {
+        const double place = (double)i + mbopt_philox(0, UINT64_MAX - i).word[0] * 0x1p-32;
+        while (row < rows - 1 && passed <= place * (double)rows / (double)count)
+            passed += problem->row_weights[++row];
+        ids[i] = row;
+    }
+}
+
 mbopt_status mbopt_sample_draw(const mbopt_problem *problem, mbopt_arena *arena,
                                mbopt_problem *sample)
 {
@@ -63,14 +86,13 @@ mbopt_status mbopt_sample_draw(const mbopt_problem *problem, mbopt_arena *arena,
     if (!MBOPT_NEW(arena, targets, count))
         return MBOPT_NO_MEMORY;
 
-    /* No run has this order, so none has trained on these rows more than on others. */
-    const mbopt_sampler order =
-        mbopt_sampler_make(MBOPT_SAMPLING_SUBSET, 0, rows->count, count, false);
-    const mbopt_random key = mbopt_philox(0, UINT64_MAX);
-    for (int64_t i = 0; i < count; i++) {
-        ids[i] = mbopt_draw(&order, &key, i);
+    if (problem->row_weights)
+        pick_by_weight(problem, count, ids);
+    else
+        pick_evenly(rows->count, count, ids);
+    for (int64_t i = 0; i < count; i++)
         targets[i] = problem->targets[ids[i]];
-    }
+    sample->row_weights = NULL;
     sample->targets = targets;
     return rows->starts ? copy_sparse(rows, ids, count, arena, &sample->rows)
                         : copy_dense(rows, ids, count, arena, &sample->rows);

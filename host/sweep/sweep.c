@@ -191,6 +191,26 @@ static mbopt_status conclude(mbopt_study *study)
     return status;
 }
 
+/* The recommended options will point to these copies. */
+static bool keep_lent_options(mbopt_arena *arena, mbopt_options *options)
+{
+    if (options->classes && mbopt_loss_classifies(options->loss)) {
+        float *classes;
+        if (!MBOPT_NEW(arena, classes, options->class_count))
+            return false;
+        options->classes =
+            memcpy(classes, options->classes, options->class_count * sizeof *classes);
+    }
+    if (options->class_weight) {
+        const int64_t bytes = (int64_t)strlen(options->class_weight) + 1;
+        char *text;
+        if (!MBOPT_NEW(arena, text, bytes))
+            return false;
+        options->class_weight = memcpy(text, options->class_weight, bytes);
+    }
+    return true;
+}
+
 static mbopt_status run_study(mbopt_study *study)
 {
     mbopt_remark_on_unused(&study->options, study->grid.optimizers, study->grid.optimizer_count);
@@ -198,13 +218,8 @@ static mbopt_status run_study(mbopt_study *study)
         !mbopt_grid_chooses_rates(&study->grid))
         mbopt_remark(&study->options, "beside auto no rate is searched for: each optimizer runs as "
                                       "train would run it, with no --lr");
-    if (study->options.classes && mbopt_loss_classifies(study->options.loss)) {
-        float *classes; /* the recommended options will point to them */
-        if (!MBOPT_NEW(&study->findings->arena, classes, study->options.class_count))
-            return MBOPT_NO_MEMORY;
-        study->options.classes =
-            memcpy(classes, study->options.classes, study->options.class_count * sizeof *classes);
-    }
+    if (!keep_lent_options(&study->findings->arena, &study->options))
+        return MBOPT_NO_MEMORY;
     study->start = mbopt_objective_at_zero(study->problem);
     mbopt_status status =
         mbopt_sample_draw(study->problem, &study->scratch, &study->sample.problem);

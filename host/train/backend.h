@@ -17,6 +17,7 @@ typedef struct {
     mbopt_loss loss;
     float delta;
     const float *row_weights; /* with a mean of 1; NULL if they are all equal */
+    double mean_weight;       /* before they were scaled to that */
 
     const float *offsets;   /* NULL if they are all 0, as they are without an intercept */
     double offset_squares;  /* their sum */
@@ -44,6 +45,11 @@ typedef struct {
 typedef struct {
     float *weights, *velocity, *squares;
 } mbopt_state;
+
+MBOPT_INLINE float mbopt_row_weight(const mbopt_problem *problem, int64_t row)
+{
+    return problem->row_weights ? problem->row_weights[row] : 1.0f;
+}
 
 MBOPT_INLINE int64_t mbopt_weight_count(const mbopt_problem *problem)
 {

@@ -2,16 +2,22 @@
 
 #include "math/loss.h"
 
+static double loss_at_zero(const mbopt_problem *problem, int64_t row)
+{
+    const float zero = 0.0f;
+    return mbopt_row_loss(problem->loss, problem->delta, &zero, 0, problem->outputs,
+                          problem->targets[row]);
+}
+
 /* At zero weights, every row of a classifier has the same loss. */
 double mbopt_objective_at_zero(const mbopt_problem *problem)
 {
-    const int64_t rows = mbopt_loss_classifies(problem->loss) ? 1 : problem->rows.count;
-    const float zero = 0.0f;
+    if (mbopt_loss_classifies(problem->loss))
+        return loss_at_zero(problem, 0);
     double sum = 0.0;
-    for (int64_t i = 0; i < rows; i++)
-        sum += mbopt_row_loss(problem->loss, problem->delta, &zero, 0, problem->outputs,
-                              problem->targets[i]);
-    return sum / (double)rows;
+    for (int64_t i = 0; i < problem->rows.count; i++)
+        sum += mbopt_row_weight(problem, i) * loss_at_zero(problem, i);
+    return sum / (double)problem->rows.count;
 }
 
 /* It is not finite if any weight is not, the intercepts included. */

@@ -1,5 +1,6 @@
 #include "train/plan.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "core/clock.h"
@@ -46,10 +47,11 @@ mbopt_optimizer mbopt_plan_rule(mbopt_optimizer optimizer)
     return optimizer == MBOPT_OPTIMIZER_AUTO ? MBOPT_OPTIMIZER_ADAM : optimizer;
 }
 
-double mbopt_plan_l2(const mbopt_options *options, int64_t rows)
+double mbopt_plan_l2(const mbopt_options *options, const mbopt_problem *problem)
 {
+    const double total_weight = problem->mean_weight * (double)problem->rows.count;
     if (options->c != MBOPT_AUTO)
-        return 1.0 / (options->c * (double)rows);
+        return fmin(1.0 / (options->c * total_weight), FLT_MAX);
     return options->l2 == MBOPT_AUTO ? 1e-4 : options->l2;
 }
 
@@ -198,7 +200,7 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     method->rule = mbopt_plan_resolve_rule(options);
     options->lazy |= automatic && problem->rows.starts;
     method->lazy = options->lazy;
-    options->l2 = mbopt_plan_l2(options, rows);
+    options->l2 = mbopt_plan_l2(options, problem);
     options->c = MBOPT_AUTO;
     plan->stops_at_tol = open_ended || options->tol != MBOPT_AUTO;
     if (plan->stops_at_tol)

@@ -36,7 +36,7 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
                              mbopt_plan *plan);
 
 /* The penalty that the options stand for, however they give it. */
-double mbopt_plan_l2(const mbopt_options *options, int64_t rows);
+double mbopt_plan_l2(const mbopt_options *options, const mbopt_problem *problem);
 
 /* The batches that the options stand for. A batch size on auto is that of a named optimizer. */
 mbopt_sampler mbopt_plan_sampler(const mbopt_options *options, int64_t rows);

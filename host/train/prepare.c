@@ -13,6 +13,7 @@
 #include "train/plan.h"
 #include "train/problem.h"
 #include "train/scaling.h"
+#include "train/weighting.h"
 
 /* Memory is promised lazily, so a model that cannot fit would be killed later, not refused. At the
  * peak there are the weights and their state, the model's copies and its file, and gradients.
@@ -66,8 +67,8 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     return MBOPT_OK;
 }
 
-/* Every target, and the non-zeros of up to 64 evenly spaced rows: a pass over all of them would
- * cost more than an epoch. It does not depend on how the values are stored. */
+/* Every target and weight, and the non-zeros of up to 64 evenly spaced rows: a pass over all of
+ * them would cost more than an epoch. It does not depend on how the values are stored. */
 static mbopt_status fingerprint(const mbopt_problem *problem, uint32_t *print)
 {
     enum { SAMPLE_ROWS = 64, PIECE = 256 };
@@ -79,6 +80,8 @@ static mbopt_status fingerprint(const mbopt_problem *problem, uint32_t *print)
     mbopt_row_view view;
     const mbopt_status status = mbopt_view_rows(rows, ids, sampled, &view);
     uLong sum = crc32_z(0, (const Bytef *)problem->targets, rows->count * sizeof(float));
+    if (problem->row_weights)
+        sum = crc32_z(sum, (const Bytef *)problem->row_weights, rows->count * sizeof(float));
     for (int i = 0; !status && i < sampled; i++) {
         struct {
             int32_t column;
@@ -116,6 +119,11 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
     prepared->problem = mbopt_model_problem(model, options, data->rows, prepared->targets);
     status = mbopt_targets_fill(data, &model->classes, prepared->targets);
     if (!status)
+        status = mbopt_model_keep_text(model, options);
+    if (!status)
+        status = mbopt_weigh_rows(data, &model->classes, options, &prepared->problem,
+                                  &prepared->row_weights);
+    if (!status)
         status = mbopt_validator_open(model, options, &prepared->validator);
     if (!status)
         status = data->rows.starts ? mbopt_sparse_survey(data, options, model->shift, model->scale,
@@ -135,6 +143,7 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
 void mbopt_prepared_free(mbopt_prepared *prepared)
 {
     mbopt_pages_free(prepared->targets, prepared->problem.rows.count * sizeof(float));
+    mbopt_pages_free(prepared->row_weights, prepared->problem.rows.count * sizeof(float));
     free(prepared->validator.targets);
     mbopt_sparse_rows_free(&prepared->sparse);
     mbopt_model_free(prepared->model);

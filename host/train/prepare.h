@@ -9,7 +9,7 @@
 typedef struct {
     mbopt_problem problem;
     mbopt_model *model; /* with its classes and scaling, and zero weights */
-    float *targets;
+    float *targets, *row_weights;
     mbopt_validator validator;
     mbopt_sparse_rows sparse;
 } mbopt_prepared;

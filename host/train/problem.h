@@ -17,5 +17,6 @@ MBOPT_INLINE mbopt_problem mbopt_model_problem(const mbopt_model *model,
         .intercept = !options->no_intercept,
         .loss = options->loss,
         .delta = (float)options->delta,
+        .mean_weight = 1.0,
     };
 }

@@ -162,7 +162,8 @@ static mbopt_status squared_norms(const mbopt_problem *problem, const mbopt_opti
         return mbopt_cpu_squared_norms(problem, options, mean, largest);
     *mean = *largest = 0.0;
     for (int64_t i = 0; i < problem->rows.count; i++) {
-        const double squared = mbopt_sparse_squared_length(problem, i);
+        const double squared =
+            mbopt_row_weight(problem, i) * mbopt_sparse_squared_length(problem, i);
         *mean += squared;
         *largest = squared > *largest ? squared : *largest;
     }

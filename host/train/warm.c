@@ -16,6 +16,7 @@ static mbopt_options defaults_for(const mbopt_options *first)
     options.loss = first->loss;
     options.delta = first->delta;
     options.l1 = first->l1;
+    options.class_weight = first->class_weight;
     options.no_intercept = first->no_intercept;
     if (first->optimizer != mbopt_plan_rule(options.optimizer))
         options.optimizer = first->optimizer;

@@ -21,7 +21,7 @@ static void test_training_takes_the_same_batches(void)
         x[i][i] = 1.0f;
         y[i] = 1000.0f;
     }
-    const table data = {BATCH_CASE_ROWS, BATCH_CASE_ROWS, 0, &x[0][0], y};
+    const table data = {BATCH_CASE_ROWS, BATCH_CASE_ROWS, 0, &x[0][0], y, NULL};
     for (int index = 0; index < BATCH_CASES; index++) {
         mbopt_options options = batch_case(index);
         ASSERT_OK(set_flags(&options, "loss=huber optimizer=sgd lr=1 l2=0 no-intercept"));

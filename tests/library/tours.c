@@ -126,6 +126,30 @@ static mbopt_status validate(const char *flags, uint32_t *digest)
     return status;
 }
 
+/* The labels serve as weights too. */
+static mbopt_status weigh(const char *flags, uint32_t *digest)
+{
+    mbopt_read_options reading = MBOPT_READ_OPTIONS_INIT;
+    reading.labels_path = reading.weights_path = INPUT("tiny-labels-idx1-ubyte");
+    mbopt_options options;
+    mbopt_data *data = NULL, *held_out = NULL;
+    mbopt_model *model = NULL;
+    mbopt_status status = parse_flags(flags, &options);
+    options.class_weight = "1:3";
+    if (!status)
+        status = mbopt_data_read_with(INPUT("tiny-images-idx3-ubyte"), &reading, &data);
+    if (!status)
+        status = mbopt_data_hold_out(data, &options, 0.3, 0, &held_out);
+    if (!status)
+        status = mbopt_train(data, &options, &model);
+    if (!status)
+        fold_model(digest, model);
+    mbopt_model_free(model);
+    mbopt_data_free(held_out);
+    mbopt_data_free(data);
+    return status;
+}
+
 /* Under `auto`, it compares penalties by validation. */
 static mbopt_status sweep(const char *flags, uint32_t *digest)
 {
@@ -276,6 +300,7 @@ const tour tours[] = {
     {"train", train_with, "threads=1"},
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},
     {"train", validate, "lr=0.5 epochs=4 average patience=1 threads=1"},
+    {"train", weigh, "optimizer=sgd steps=2 threads=1"},
     {"sweep", sweep, "epochs=2 threads=1"},
     {"sweep", sweep, "optimizer=auto steps=3 threads=1"},
     {"model", keep_and_use_a_model, "steps=5"},
@@ -287,6 +312,7 @@ const tour tours[] = {
 const tour card_tours[] = {
     {"train", train_with, "device=cuda engine=fused steps=2"},
     {"train", train_with, "device=cuda engine=cublas steps=2"},
+    {"train", weigh, "device=cuda optimizer=sgd steps=2"},
     {"sweep", sweep, "device=cuda engine=fused batch-size=8 lr=0.1 steps=2"},
     {"online", learn_online, "device=cuda engine=fused steps=2"},
     {0},

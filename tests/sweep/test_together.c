@@ -73,9 +73,12 @@ static void test_every_loss_with_few_outputs_and_many(void)
     SET_LIST(grid, rates, rate_count, rates);
     grid.seeds = 3;
     grid.target = 0.0;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        hold_to_reference(table_make(150, cases[i].features, cases[i].classes, i),
-                          method(cases[i].flags), &grid, 36);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        table data = table_make(150, cases[i].features, cases[i].classes, i);
+        if (i % 3 == 0)
+            table_weigh(&data, i);
+        hold_to_reference(data, method(cases[i].flags), &grid, 36);
+    }
 }
 
 /* More runs than a card has multiprocessors, or a vector has lanes. */

@@ -54,6 +54,7 @@ mbopt_data *wrap(const table *data)
     mbopt_data *rows;
     ASSERT_OK(
         mbopt_data_from_dense(data->x, data->rows, data->features, data->features, data->y, &rows));
+    ASSERT_OK(mbopt_data_set_weights(rows, data->weights, data->rows));
     return rows;
 }
 

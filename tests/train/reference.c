@@ -8,8 +8,12 @@
 
 table table_make(int64_t rows, int64_t features, int classes, uint64_t seed)
 {
-    table data = {rows, features, classes, calloc(rows * features + 1, sizeof(float)),
-                  calloc(rows, sizeof(float))};
+    table data = {rows,
+                  features,
+                  classes,
+                  calloc(rows * features + 1, sizeof(float)),
+                  calloc(rows, sizeof(float)),
+                  NULL};
     for (int64_t i = 0; i < rows; i++) {
         const int64_t label = classes ? i % classes : i % 5;
         data.y[i] = (float)label + (classes ? 0.0f : (float)random_unit(&seed));
@@ -23,10 +27,18 @@ table table_make(int64_t rows, int64_t features, int classes, uint64_t seed)
     return data;
 }
 
+void table_weigh(table *data, uint64_t seed)
+{
+    data->weights = calloc(data->rows, sizeof(float));
+    for (int64_t i = 0; i < data->rows; i++)
+        data->weights[i] = i % 7 == 3 ? 0.0f : (float)(6.0 * random_unit(&seed));
+}
+
 void table_free(table *data)
 {
     free(data->x);
     free(data->y);
+    free(data->weights);
 }
 
 static void find_scaling(const table *data, const mbopt_options *options, reference *fit)
@@ -80,12 +92,13 @@ static double output_loss(const mbopt_options *options, double y, double *z)
     }
 }
 
-/* Returns a row's loss, and leaves its scaled values in `x` and its slopes in `z`. */
+/* Returns a row's weighted loss, and leaves its scaled values in `x` and its slopes in `z`. */
 static double visit_row(const table *data, const mbopt_options *options, const reference *fit,
                         int64_t row, double *x, double *z)
 {
     const int64_t d = data->features;
     const int label = (int)data->y[row];
+    const double weight = data->weights ? data->weights[row] / fit->mean_weight : 1.0;
     for (int64_t j = 0; j < d; j++)
         x[j] = (data->x[row * d + j] - fit->shift[j]) / fit->size[j];
     x[d] = !options->no_intercept;
@@ -104,8 +117,9 @@ static double visit_row(const table *data, const mbopt_options *options, const r
             const double sign = label == (data->classes == 2 ? 1 : k) ? 1.0 : -1.0;
             loss += output_loss(options, data->classes ? sign : data->y[row], &z[k]);
         }
+        z[k] *= weight;
     }
-    return loss;
+    return weight * loss;
 }
 
 static double rate_at(const mbopt_options *options, double k)
@@ -210,12 +224,18 @@ reference reference_train(const table *data, const mbopt_options *options)
     const int64_t width = data->features + 1;
     const int outputs = data->classes > 2 ? data->classes : 1;
     const int64_t size = outputs * width;
-    reference fit = {outputs, calloc(size, sizeof(double)), calloc(width, sizeof(double)),
-                     calloc(width, sizeof(double)), 0.0};
+    reference fit = {outputs,
+                     calloc(size, sizeof(double)),
+                     calloc(width, sizeof(double)),
+                     calloc(width, sizeof(double)),
+                     0.0,
+                     0.0};
     double *g = calloc(3 * size + 2 * width + outputs, sizeof(double));
     double *v = g + size, *r = v + size, *x = r + size, *factors = x + width;
     double *z = factors + width, *w = fit.weights;
     find_scaling(data, options, &fit);
+    for (int64_t i = 0; data->weights && i < data->rows; i++)
+        fit.mean_weight += data->weights[i] / (double)data->rows;
 
     const mbopt_sampler sampler = mbopt_sampler_make(
         options->batch_size == MBOPT_FULL_BATCH ? MBOPT_SAMPLING_CYCLIC : options->sampling,

@@ -57,6 +57,8 @@ static bool may_refuse(const shape *size)
 static void check(const shape *size, int number)
 {
     table data = table_make(size->rows, size->features, size->classes, number);
+    if (number % 7 >= 4)
+        table_weigh(&data, number);
     const mbopt_options options = method_number(number, size);
     mbopt_model *model;
     const mbopt_status status = try_fit(&data, &options, &model);

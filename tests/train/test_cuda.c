@@ -22,8 +22,8 @@ static void test_the_cpu_and_the_card_draw_the_same_batches(void)
 {
     const char *kinds[] = {"shuffle", "cyclic", "replace", "subset"};
     for (int rows = 12; rows <= 300; rows += 288) {
-        table data = {rows, rows, 0, calloc(rows * rows, sizeof(float)),
-                      calloc(rows, sizeof(float))};
+        table data = {
+            rows, rows, 0, calloc(rows * rows, sizeof(float)), calloc(rows, sizeof(float)), NULL};
         for (int i = 0; i < rows; i++) {
             data.x[i * rows + i] = 1.0f;
             data.y[i] = 1000.0f;

@@ -40,6 +40,9 @@ static lent lend(const table *data)
     free(spaced);
     ASSERT_OK(mbopt_data_from_device(rows.block + 1, data->rows, data->features, stride,
                                      rows.labels, &rows.data));
+    float *weights = data->weights ? to_card(data->weights, data->rows * sizeof(float)) : NULL;
+    ASSERT_OK(mbopt_data_set_weights(rows.data, weights, data->rows));
+    cudaFree(weights);
     return rows;
 }
 
@@ -83,12 +86,17 @@ static void test_fits_match_the_host(void)
     compare_fits(table_make(90, 1, 0, 3), "loss=huber optimizer=nesterov scale=standard steps=9");
     compare_fits(table_make(90, 70, 3, 4), "optimizer=sgd no-intercept batch-size=full steps=4");
     compare_fits(table_make(40, 5, 3, 5), "optimizer=sgd l2=1 batch-size=full"); /* until --tol */
+    table weighted = table_make(70, 7, 3, 6);
+    table_weigh(&weighted, 1);
+    compare_fits(weighted, "optimizer=sgd batch-size=8 steps=20");
 }
 
 /* Rows of 1 MB: fewer steps' rows are staged than a run takes, and a pass takes several slabs. */
 static void test_rows_beyond_one_stage(void)
 {
-    compare_fits(table_make(18, 250000, 2, 6), "optimizer=sgd lr=1e-5 batch-size=6 steps=3");
+    table data = table_make(18, 250000, 2, 6);
+    table_weigh(&data, 2);
+    compare_fits(data, "optimizer=sgd lr=1e-5 batch-size=6 steps=3");
 }
 
 static bool note_least_free(const mbopt_progress *progress, void *least)

@@ -15,8 +15,9 @@ static mbopt_options method(const char *flags)
 
 static table part_of(const table *data, int64_t first, int64_t count)
 {
-    return (table){count, data->features, data->classes, data->x + first * data->features,
-                   data->y + first};
+    return (table){count,           data->features,
+                   data->classes,   data->x + first * data->features,
+                   data->y + first, NULL};
 }
 
 static mbopt_status try_more(const mbopt_model *model, table data, const mbopt_options *options,
@@ -129,7 +130,7 @@ static void test_more_rows_of_the_same_do_no_harm_at_any_size_of_piece(void)
  * (0, 1), with a weight of 20 and an intercept of 21. Their gradients are -1/2 and 0. */
 static void test_initial_weights_are_in_the_units_of_the_data(void)
 {
-    const table data = {2, 1, 0, (float[]){10, 20}, (float[]){20, 42}};
+    const table data = {2, 1, 0, (float[]){10, 20}, (float[]){20, 42}, NULL};
     mbopt_options options = method("loss=squared optimizer=sgd lr=1 l2=0 steps=0");
     options.initial_weights = (float[]){2};
     options.initial_intercept = (float[]){1};
@@ -146,7 +147,7 @@ static void test_initial_weights_are_in_the_units_of_the_data(void)
 /* It starts 1e4 times above the objective at zero, and does not end there by its own fault. */
 static void test_a_poor_start_is_not_divergence(void)
 {
-    const table data = {2, 1, 0, (float[]){-1, 1}, (float[]){-1, 1}};
+    const table data = {2, 1, 0, (float[]){-1, 1}, (float[]){-1, 1}, NULL};
     mbopt_options options = method("loss=squared optimizer=sgd lr=0.01 steps=1");
     options.initial_weights = (float[]){101};
     mbopt_model *model;
@@ -157,8 +158,8 @@ static void test_a_poor_start_is_not_divergence(void)
 
 static void test_a_class_list_covers_classes_that_come_later(void)
 {
-    const table first = {2, 1, 3, (float[]){0, 1}, (float[]){5, 5}};
-    const table later = {2, 1, 3, (float[]){0, 1}, (float[]){-1, 30}};
+    const table first = {2, 1, 3, (float[]){0, 1}, (float[]){5, 5}, NULL};
+    const table later = {2, 1, 3, (float[]){0, 1}, (float[]){-1, 30}, NULL};
     mbopt_options options = method("optimizer=sgd lr=1 steps=50");
     options.classes = (float[]){30, -1, 5};
     options.class_count = 3;
@@ -171,7 +172,7 @@ static void test_a_class_list_covers_classes_that_come_later(void)
     int classes[2];
     ASSERT_OK(mbopt_predict_classes(model, rows, 0, 2, classes));
     CU_ASSERT(classes[0] == 0 && classes[1] == 2);
-    ASSERT_FAILS(try_more(model, (table){1, 1, 3, first.x, (float[]){7}}, NULL, &next),
+    ASSERT_FAILS(try_more(model, (table){1, 1, 3, first.x, (float[]){7}, NULL}, NULL, &next),
                  MBOPT_ERR_DATA, "the label '7'");
     mbopt_data_free(rows);
     mbopt_model_free(model);
@@ -183,8 +184,8 @@ static void test_what_does_not_fit_is_refused(void)
     mbopt_options options = method("steps=1");
     mbopt_model *model, *next;
     ASSERT_OK(try_fit(&data, &options, &model));
-    ASSERT_FAILS(try_more(model, (table){10, 2, 2, data.x, data.y}, NULL, &next), MBOPT_ERR_DATA,
-                 "has 2 features");
+    ASSERT_FAILS(try_more(model, (table){10, 2, 2, data.x, data.y, NULL}, NULL, &next),
+                 MBOPT_ERR_DATA, "has 2 features");
     options = method("loss=hinge");
     ASSERT_FAILS(try_more(model, data, &options, &next), MBOPT_ERR_USAGE, "the loss logistic");
     options = method("no-intercept");

@@ -57,6 +57,9 @@ static void check_number(int number, bool lazy)
     static const mbopt_loss losses[] = {MBOPT_LOSS_LOGISTIC, MBOPT_LOSS_SQUARED_HINGE,
                                         MBOPT_LOSS_LOGISTIC, MBOPT_LOSS_SQUARED, MBOPT_LOSS_HUBER};
     sparse_table data = sparse_table_make(83, 90 + number % 50 * 11, classes[number % 7], number);
+    if (number % 19 < 6)
+        table_weigh(&data.dense, number);
+    ASSERT_OK(mbopt_data_set_weights(data.rows, data.dense.weights, data.dense.rows));
     mbopt_options options = method("lr=0.02");
     options.optimizer =
         lazy ? MBOPT_OPTIMIZER_ADAGRAD + number % 4 : MBOPT_OPTIMIZER_SGD + number % 8;

@@ -90,7 +90,7 @@ static void test_schedules_by_hand(void)
         {"steps=7 schedule=restarts decay-steps=2", 1.0 + 0.5 + 1.0 + 0.5 + 1.0 + 0.75 + 0.5},
         {"steps=5 warmup=4", 0.25 + 0.5 + 0.75 + 1.0 + 1.0},
     };
-    const table data = {1, 1, 0, (float[]){0.0f}, (float[]){1000.0f}};
+    const table data = {1, 1, 0, (float[]){0.0f}, (float[]){1000.0f}, NULL};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         char flags[128];
         snprintf(flags, sizeof flags, "loss=huber optimizer=sgd lr=1 %s", cases[i].flags);
@@ -199,7 +199,7 @@ static void test_a_crawling_bouncing_or_frozen_run_says_that_it_fell_short(void)
 /* With y = 1 and only an intercept, a step multiplies the residual by 1 - lr. */
 static void test_divergence_is_ten_times_the_start(void)
 {
-    const table data = {1, 1, 0, (float[]){0.0f}, (float[]){1.0f}};
+    const table data = {1, 1, 0, (float[]){0.0f}, (float[]){1.0f}, NULL};
     record seen = {0};
     mbopt_model *model = watch(&data, "loss=squared optimizer=sgd lr=4 steps=1", false, &seen);
     ASSERT_NEAR(mbopt_model_summary(model)->objective, 4.5, 0.0);

@@ -108,17 +108,18 @@ private:
         }
     }
 
-    /* Completes the score and target of row lane % ROWS from the other warps that hold the row.
+    /* Completes the score and tail of row lane % ROWS from the other warps that hold the row.
      * Two buffers alternate, so one barrier a tile is enough. */
-    __device__ void join_warps(float &score, float &target)
+    __device__ void join_warps(float &score, Tail &tail)
     {
         parts_row = plan.tile_rows - parts_row;
         float *parts = at<float>(plan.registers.score_parts) +
                        (parts_row + set * ROWS + (thread_index() & (ROWS - 1))) * PARTS_PITCH;
+        Tail *shared_tail = reinterpret_cast<Tail *>(parts + TAIL_SLOT);
         if (lane_index() < ROWS) {
             parts[quad / WARP] = score;
             if (quad >= row_lanes - WARP)
-                parts[TARGET_SLOT] = target;
+                *shared_tail = tail;
         }
         Team::sync_block();
         const Quad *by_fours = reinterpret_cast<const Quad *>(parts);
@@ -129,7 +130,7 @@ private:
             sum += by_fours[3];
         }
         score = (sum.at[0] + sum.at[1]) + (sum.at[2] + sum.at[3]);
-        target = parts[TARGET_SLOT];
+        tail = *shared_tail;
     }
 
     __device__ void add_gradient(const Tile<ROWS> &tile, Quad &gradient)
@@ -138,15 +139,16 @@ private:
 #pragma unroll
         for (int i = 0; i < 4 * ROWS; i++)
             sums[i % ROWS] += weights.at[i / ROWS] * tile.x[i % ROWS].at[i / ROWS];
-        float score = transpose_sums(sums), target = tile.target;
+        float score = transpose_sums(sums);
+        Tail tail = tile.tail;
 #pragma unroll
         for (int distance = ROWS; distance < WARP; distance *= 2) {
             const float other = __shfl_xor_sync(~0u, score, distance); // cheaper than a branch
             score += distance < FEWEST_ROW_LANES || distance < row_lanes ? other : 0.0f;
         }
         if (spans_warps())
-            join_warps(score, target);
-        const float own_slope = output_slope(job.problem, score, target, 0, 1);
+            join_warps(score, tail);
+        const float own_slope = lone_slope(job.problem, score, tail);
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
             const float slope = ROWS == 1 ? own_slope : __shfl_sync(~0u, own_slope, i, ROWS);

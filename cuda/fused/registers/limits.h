@@ -20,7 +20,7 @@ constexpr int DEPTH = ring_depth(ROWS);
 constexpr int FEWEST_ROW_LANES = 8;
 
 /* Quads from one row of a warp's part of the ring to the next. The extra one puts the rows'
- * targets in different banks. */
+ * tails in different banks. */
 constexpr int RING_PITCH = 33;
 
 /* A slot of that ring: the rows, a step, and the indices of up to four sets of rows. */
@@ -32,8 +32,8 @@ constexpr int slot_quads(int rows_each)
 template <int ROWS>
 constexpr int SLOT_QUADS = slot_quads(ROWS);
 
-/* Floats for a row that spans warps: a part of its score from each, then its target, then padding
+/* Floats for a row that spans warps: a part of its score from each, then its tail, then padding
  * that puts neighbouring rows in different banks. */
-constexpr int TARGET_SLOT = MAX_FUSED_THREADS / 32, PARTS_PITCH = TARGET_SLOT + 4;
+constexpr int TAIL_SLOT = MAX_FUSED_THREADS / 32, PARTS_PITCH = TAIL_SLOT + 4;
 
 } // namespace mbopt::registers

@@ -18,7 +18,7 @@ namespace mbopt::registers {
 template <int ROWS>
 struct Tile {
     Quad x[ROWS];
-    float target;    // of row lane % ROWS; only in the warp that has the ends of the rows
+    Tail tail;       // of row lane % ROWS; only in the warp that has the ends of the rows
     mbopt_step step; // only in a step's last tile
 };
 
@@ -34,9 +34,9 @@ public:
           column(reinterpret_cast<const char *>(job.problem.rows) + quad * sizeof(Quad)),
           slots(ring + warp_index() * DEPTH<ROWS> * SLOT),
           own_ids(lane_index() / plan.registers.row_lanes * ROWS), id_of_set(quad % WARP),
-          // The lane that has the end of this thread's row holds its target.
-          own_target(lane_index() % ROWS * RING_PITCH + lane_index() - quad % WARP +
-                     static_cast<int>(row_bytes / sizeof(Quad) - 1) % WARP)
+          // The lane that has the end of this thread's row holds its tail.
+          own_tail(lane_index() % ROWS * RING_PITCH + lane_index() - quad % WARP +
+                   static_cast<int>(row_bytes / sizeof(Quad) - 1) % WARP)
     {
         cursor.ids += set * ROWS;
         for (int i = 0; !has_quad && i < DEPTH<ROWS> * ROWS; i++)
@@ -56,7 +56,7 @@ public:
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
             tile.x[i] = slots[slot + i * RING_PITCH + lane_index()];
-        tile.target = slots[slot + own_target].at[3];
+        tile.tail = tail_of(slots + slot + own_tail);
         tile.step = *staged_step();
         __syncwarp();
         refill(ids);
@@ -103,7 +103,7 @@ private:
     const bool has_quad; // a thread past the end of the row sees zeros
     const char *const column;
     Quad *const slots;
-    const int own_ids, id_of_set, own_target;
+    const int own_ids, id_of_set, own_tail;
     int slot = 0;
 };
 

@@ -161,14 +161,13 @@ private:
                                        int stride, Emit emit) const
     {
         const int bits = plan.tiled.slope_bits, lanes = 1 << bits;
-        const auto target_of = [&](int i) {
-            return tile[(own_rows.first + i) * plan.tiled.pitch + slice.copied - 1].at[3];
+        const auto tail_at = [&](int i) {
+            return tail_of(tile + (own_rows.first + i) * plan.tiled.pitch + slice.copied - 1);
         };
         if constexpr (N == 1) {
             for_each_sum(parts, part_count, stride, own_rows.count, bits,
                          [&](int i, const Scores &z, int lane) {
-                             const float slope =
-                                 output_slope(job.problem, z.at[0], target_of(i), 0, 1);
+                             const float slope = lone_slope(job.problem, z.at[0], tail_at(i));
                              emit(own_rows.first + i, Scores{{slope}}, lane, lanes);
                          });
         } else {
@@ -180,9 +179,8 @@ private:
                 Quad *scores = at<Quad>(plan.tiled.scores) + i * each;
                 for (int group = lane; group < own_groups; group += lanes)
                     scores[group] = sum_parts(parts + i * each + group, 0, 1, part_count, stride);
-                const float target =
-                    own_groups ? target_of(i / bundles_per_row(job.problem)) : 0.0f;
-                bundle_slopes(job.problem, scores, own_groups, target, lane, lanes,
+                const Tail tail = own_groups ? tail_at(i / bundles_per_row(job.problem)) : Tail{};
+                bundle_slopes(job.problem, scores, own_groups, tail, lane, lanes,
                               [&](int group, const Quad &slopes) {
                                   emit(own_rows.first * groups + i * each + group, slopes, 0, 1);
                               });

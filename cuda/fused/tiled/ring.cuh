@@ -20,7 +20,7 @@ __device__ inline bool has_async_copies()
 /* The quads of each row that one member works on. */
 struct Slice {
     int first, quads;
-    int copied; // one more than `quads` if the target, in a row's last quad, lies outside them
+    int copied; // one more than `quads` if the tail, in a row's last quad, lies outside them
 };
 
 template <bool ON_CHIP>

@@ -10,7 +10,7 @@
 typedef struct {
     int64_t position;
     tile rows;
-    float targets[MBOPT_MAX_TILE_ROWS + LANES];
+    float targets[MBOPT_MAX_TILE_ROWS + LANES], row_weights[MBOPT_MAX_TILE_ROWS + LANES];
 } shared_tile;
 
 MBOPT_INLINE int64_t rider_position(const mbopt_rider *rider)
@@ -36,6 +36,8 @@ static void load_shared_tile(shared_tile *shared, const mbopt_sampler *sampler, 
         __builtin_prefetch(targets + coming);
         shared->targets[i] = targets[ids[i]];
     }
+    ask_for_row_weights(&rows->model->problem, ids + rows->count, drawn - rows->count);
+    gather_row_weights(&rows->model->problem, ids, rows->count, shared->row_weights);
     pack_tile(rows);
 }
 
@@ -50,7 +52,9 @@ static bool take_from_tile(mbopt_rider *rider, shared_tile *shared, tile *own)
         own->count = (int)mbopt_min(batch_size - rider->rows_done, shared->rows.count - first);
         own->packed = shared->rows.packed + first * model->width;
         wide_scores(own, 0, &shared->rows.asking);
-        slopes_tile(model, shared->targets + first, own->count, rider->scratch->scores);
+        slopes_tile(model, shared->targets + first,
+                    model->problem.row_weights ? shared->row_weights + first : NULL, own->count,
+                    rider->scratch->scores);
         wide_gradient(own, rider->rows_done > 0, gradient, &shared->rows.asking);
         rider->rows_done += own->count;
         if (rider->rows_done < batch_size)

@@ -3,7 +3,8 @@
 
 #include "cpu/simd/slopes.h"
 
-MBOPT_INLINE double softmax_loss_sum(int outputs, const float *restrict targets, int count,
+MBOPT_INLINE double softmax_loss_sum(int outputs, const float *restrict targets,
+                                     const float *restrict row_weights, int count,
                                      const float *restrict scores)
 {
     const vec top = top_scores(outputs, scores);
@@ -20,40 +21,48 @@ MBOPT_INLINE double softmax_loss_sum(int outputs, const float *restrict targets,
     double sum = 0.0;
 #pragma omp simd reduction(+ : sum)
     for (int i = 0; i < count; i++)
-        sum += mbopt_softmax_loss(lanes[i], lanes[LANES + i], lanes[2 * LANES + i]);
+        sum +=
+            row_weights[i] * mbopt_softmax_loss(lanes[i], lanes[LANES + i], lanes[2 * LANES + i]);
     return sum;
 }
 
 MBOPT_INLINE double separate_loss_sum(mbopt_loss loss, float delta, int outputs,
-                                      const float *targets, int count, const float *scores)
+                                      const float *targets, const float *row_weights, int count,
+                                      const float *scores)
 {
     double sum = 0.0;
     for (int k = 0; k < outputs; k++) {
 #pragma omp simd reduction(+ : sum)
         for (int i = 0; i < count; i++)
-            sum += mbopt_loss_value(loss, scores[k * SCORE_STRIDE + i],
+            sum += row_weights[i] *
+                   mbopt_loss_value(loss, scores[k * SCORE_STRIDE + i],
                                     mbopt_output_target(loss, targets[i], k, outputs), delta);
     }
     return sum;
 }
 
-/* One run's loss on a tile. `targets` must be set up to a whole vector. */
-static double loss_sum(const mbopt_cpu_model *model, const float *targets, int count,
-                       const float *scores)
+/* One run's loss on a tile. `targets` must be set up to a whole vector; `row_weights` may be NULL.
+ */
+static double loss_sum(const mbopt_cpu_model *model, const float *targets, const float *row_weights,
+                       int count, const float *scores)
 {
+    static const float ones[] = {[0 ... MBOPT_MAX_TILE_ROWS - 1] = 1.0f};
+    if (!row_weights)
+        row_weights = ones;
     const mbopt_problem *problem = &model->problem;
     const int outputs = model->run_outputs;
     double sum = 0.0;
     if (mbopt_loss_is_softmax(problem->loss, outputs)) {
         for (int i = 0; i < count; i += LANES)
-            sum += softmax_loss_sum(outputs, targets + i, (int)mbopt_min(LANES, count - i),
-                                    scores + i);
+            sum += softmax_loss_sum(outputs, targets + i, row_weights + i,
+                                    (int)mbopt_min(LANES, count - i), scores + i);
         return sum;
     }
     switch (problem->loss) {
 #define CASE(id, ...)                                                                              \
     case MBOPT_LOSS_##id:                                                                          \
-        sum = separate_loss_sum(MBOPT_LOSS_##id, problem->delta, outputs, targets, count, scores); \
+        sum = separate_loss_sum(MBOPT_LOSS_##id, problem->delta, outputs, targets, row_weights,    \
+                                count, scores);                                                    \
         break;
         MBOPT_LOSSES(CASE)
 #undef CASE

@@ -4,10 +4,14 @@
 #include "cpu/simd/losses.h"
 #include "cpu/simd/passes.h"
 
-static void score_with_targets(tile *rows, int64_t first, int64_t end, float *targets)
+/* Returns the rows' weights, copied into `room`, or NULL. */
+static const float *score_with_targets(tile *rows, int64_t first, int64_t end, float *targets,
+                                       float *room)
 {
+    const mbopt_problem *problem = &rows->model->problem;
     score_run(rows, first, end);
-    memcpy(targets, rows->model->problem.targets + first, rows->count * sizeof *targets);
+    memcpy(targets, problem->targets + first, rows->count * sizeof *targets);
+    return copy_row_weights(problem, first, rows->count, room);
 }
 
 static void sum_losses(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
@@ -15,14 +19,14 @@ static void sum_losses(const mbopt_cpu_model *model, const mbopt_cpu_scratch *sc
 {
     const int each = model->run_outputs, runs = model->problem.outputs / each;
     const unsigned before = flush_subnormals();
-    float targets[MBOPT_MAX_TILE_ROWS] = {0};
+    float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
     memset(scratch->run_sums, 0, runs * sizeof *scratch->run_sums);
     tile rows = start_products(model, scratch, 1);
     for (int64_t row = first; row < end; row += model->tile_rows) {
-        score_with_targets(&rows, row, end, targets);
+        const float *row_weights = score_with_targets(&rows, row, end, targets, room);
         for (int run = 0; run < runs; run++)
-            scratch->run_sums[run] +=
-                loss_sum(model, targets, rows.count, scratch->scores + run * each * SCORE_STRIDE);
+            scratch->run_sums[run] += loss_sum(model, targets, row_weights, rows.count,
+                                               scratch->scores + run * each * SCORE_STRIDE);
     }
     restore_subnormals(before);
 }
@@ -49,13 +53,13 @@ static void sum_gradients(const mbopt_cpu_model *model, const mbopt_cpu_scratch 
                           int64_t first, int64_t end)
 {
     const unsigned before = flush_subnormals();
-    float targets[MBOPT_MAX_TILE_ROWS] = {0};
+    float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
     tile rows = start_products(model, scratch, 2);
     for (; first < end; first += MBOPT_SHORT_SUM_ROWS) {
         const int64_t short_end = mbopt_min(first + MBOPT_SHORT_SUM_ROWS, end);
         for (int64_t row = first; row < short_end; row += model->tile_rows) {
-            score_with_targets(&rows, row, short_end, targets);
-            slopes_tile(model, targets, rows.count, scratch->scores);
+            const float *row_weights = score_with_targets(&rows, row, short_end, targets, room);
+            slopes_tile(model, targets, row_weights, rows.count, scratch->scores);
             add_squared_lengths(&rows);
             gradient_tile(&rows, row > first, scratch->gradient);
         }

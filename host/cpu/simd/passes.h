@@ -94,7 +94,8 @@ static void measure_squared_norms(const mbopt_cpu_model *model, const mbopt_cpu_
     for (int64_t row = first; row < end; row += model->tile_rows) {
         pack_run(&rows, row, end);
         for (int i = 0; i < rows.count; i++) {
-            const float squared = dot(&rows, i, scratch->tile + i * model->width, 0);
+            const float squared = mbopt_row_weight(&model->problem, row + i) *
+                                  dot(&rows, i, scratch->tile + i * model->width, 0);
             total += squared;
             most = squared > most ? squared : most;
         }

@@ -69,18 +69,21 @@ MBOPT_INLINE void vector_slopes(const mbopt_cpu_model *model, const float *targe
     }
 }
 
-/* Lanes past `count` are worked on too, so `targets` must be set up to a whole vector. */
-MBOPT_INLINE void slopes_tile(const mbopt_cpu_model *model, const float *targets, int count,
-                              float *scores)
+/* Each row's slopes are multiplied by its weight, unless `row_weights` is NULL. Lanes past `count`
+ * are worked on too, so that and `targets` must be set up to a whole vector. */
+MBOPT_INLINE void slopes_tile(const mbopt_cpu_model *model, const float *targets,
+                              const float *row_weights, int count, float *scores)
 {
     for (int k = 0; k < model->problem.outputs; k += model->run_outputs)
         for (int i = 0; i < count; i += LANES)
             vector_slopes(model, targets + i, scores + k * SCORE_STRIDE + i);
+    for (int k = 0; row_weights && k < model->problem.outputs; k++)
+        for (int i = 0; i < count; i += LANES)
+            VEC(scores + k * SCORE_STRIDE + i) *= load_floats(row_weights + i);
 }
 
-/* The same for one row, whose `all_outputs` scores are adjacent. */
-MBOPT_INLINE void row_slopes(const mbopt_cpu_model *model, int all_outputs, float target,
-                             float *scores)
+MBOPT_INLINE void unweighted_row_slopes(const mbopt_cpu_model *model, int all_outputs, float target,
+                                        float *scores)
 {
     const mbopt_problem *problem = &model->problem;
     const int outputs = all_outputs == 1 ? 1 : model->run_outputs;
@@ -99,4 +102,42 @@ MBOPT_INLINE void row_slopes(const mbopt_cpu_model *model, int all_outputs, floa
                            : mbopt_loss_slope(problem->loss, z[k], y, problem->delta);
         }
     }
+}
+
+/* slopes_tile() for one row, whose `all_outputs` scores are adjacent. */
+MBOPT_INLINE void row_slopes(const mbopt_cpu_model *model, int all_outputs, float target,
+                             const float *row_weight, float *scores)
+{
+    unweighted_row_slopes(model, all_outputs, target, scores);
+    for (int k = 0; row_weight && k < all_outputs; k++)
+        scores[k] *= *row_weight;
+}
+
+/* These two give the `row_weights` of some rows: a copy in `room`, which holds a tile's, or NULL.
+ */
+MBOPT_INLINE const float *gather_row_weights(const mbopt_problem *problem, const mbopt_row_id *ids,
+                                             int count, float *room)
+{
+    if (!problem->row_weights)
+        return NULL;
+    memset(room, 0, MBOPT_MAX_TILE_ROWS * sizeof *room);
+    for (int i = 0; i < count; i++)
+        room[i] = problem->row_weights[ids[i]];
+    return room;
+}
+
+MBOPT_INLINE const float *copy_row_weights(const mbopt_problem *problem, int64_t first, int count,
+                                           float *room)
+{
+    if (!problem->row_weights)
+        return NULL;
+    memset(room, 0, MBOPT_MAX_TILE_ROWS * sizeof *room);
+    return memcpy(room, problem->row_weights + first, count * sizeof *room);
+}
+
+MBOPT_INLINE void ask_for_row_weights(const mbopt_problem *problem, const mbopt_row_id *ids,
+                                      int count)
+{
+    for (int i = 0; problem->row_weights && i < count; i++)
+        __builtin_prefetch(problem->row_weights + ids[i]);
 }

@@ -6,8 +6,8 @@
 #include "cpu/simd/slopes.h"
 #include "cpu/simd/update.h"
 
-/* Assigns the queue's next `count` rows, and fetches their targets. */
-MBOPT_INLINE void take_rows(tile *rows, row_queue *queue, int count, float *targets)
+/* Assigns the queue's next `count` rows, fetches their targets, and returns their ids. */
+MBOPT_INLINE const mbopt_row_id *take_rows(tile *rows, row_queue *queue, int count, float *targets)
 {
     const float *all_targets = rows->model->problem.targets;
     const mbopt_row_id *ids = queue_take(queue, count), *coming = ids + rows->prefetch.lookahead;
@@ -17,6 +17,8 @@ MBOPT_INLINE void take_rows(tile *rows, row_queue *queue, int count, float *targ
         __builtin_prefetch(all_targets + coming[i]);
         targets[i] = all_targets[ids[i]];
     }
+    ask_for_row_weights(&rows->model->problem, coming, count);
+    return ids;
 }
 
 /* Adds up `count` floats, from `first`, of what each member posted. All get the same bits. */
@@ -54,19 +56,20 @@ MBOPT_INLINE void single_row_steps(int outputs, const mbopt_cpu_model *model,
                                    int64_t first, int64_t count)
 {
     const mbopt_cpu_scratch *scratch = &team->scratch[team->member];
+    const float *row_weights = model->problem.row_weights;
     float *scores = scratch->scores;
     tile row = tile_start(model, scratch, plan_prefetch(model, 1, 0.5, outputs));
     row_queue queue = queue_start(&method->sampler, 0, 1, first);
     for (int64_t number = first; number < first + count; number++) {
         mbopt_step step = mbopt_step_at(&method->timetable, number, 1);
         float target;
-        take_rows(&row, &queue, 1, &target);
+        const mbopt_row_id *id = take_rows(&row, &queue, 1, &target);
         pack_tile(&row);
         for (int k = 0; k < outputs; k++)
             scores[k] = dot(&row, 0, model->weights + k * model->width, k);
         if (team->size > 1)
             join_scores(team, 1, 0, outputs, scores);
-        row_slopes(model, outputs, target, scores);
+        row_slopes(model, outputs, target, row_weights ? row_weights + *id : NULL, scores);
         for (int k = 0; k < outputs; k++) {
             step.per_row = scores[k];
             update(model, &method->rule, step, (stretch){k, 0, model->width, scratch->tile}, &row);
@@ -79,14 +82,16 @@ static void sum_few_rows(const mbopt_cpu_team *team, tile *rows, row_queue *queu
                          float *gradient)
 {
     const mbopt_problem *problem = &rows->model->problem;
-    float targets[MBOPT_MAX_TILE_ROWS] = {0};
+    float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
     int done = 0;
     do { /* an empty share takes one empty tile, which clears the gradient */
-        take_rows(rows, queue, (int)mbopt_min(rows->model->tile_rows, count - done), targets);
+        const mbopt_row_id *ids =
+            take_rows(rows, queue, (int)mbopt_min(rows->model->tile_rows, count - done), targets);
+        const float *row_weights = gather_row_weights(problem, ids, rows->count, room);
         score_tile(rows);
         if (team->sharing == MBOPT_SHARE_COLUMNS)
             join_scores(team, problem->outputs, SCORE_STRIDE, rows->count, rows->scratch->scores);
-        slopes_tile(rows->model, targets, rows->count, rows->scratch->scores);
+        slopes_tile(rows->model, targets, row_weights, rows->count, rows->scratch->scores);
         gradient_tile(rows, done > 0, gradient);
         done += rows->count;
     } while (done < count);

@@ -23,8 +23,9 @@ MBOPT_INLINE void pass_tile(int lanes, const mbopt_sparse_model *model,
     const int pitch = lanes == 1 ? 1 : model->pitch, each = model->shape.run_outputs;
     const int64_t intercept = problem->rows.features * pitch;
     float *lines = scratch->lines, *scores = lanes == 1 ? lines : scratch->scores;
-    float targets[MBOPT_MAX_TILE_ROWS] = {0};
+    float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
     memcpy(targets, problem->targets + first, count * sizeof *targets);
+    const float *row_weights = copy_row_weights(problem, first, count, room);
     for (int i = 0; i < count; i++) {
         score_span(lanes, pitch, whole_row(&problem->rows, first + i), model->all.weights,
                    lines + i * pitch);
@@ -34,12 +35,12 @@ MBOPT_INLINE void pass_tile(int lanes, const mbopt_sparse_model *model,
     if (lanes > 1)
         lines_to_scores(model, count, lines, scores);
     for (int run = 0; run < problem->outputs / each; run++)
-        scratch->losses[run] +=
-            loss_sum(&model->shape, targets, count, scores + run * each * SCORE_STRIDE);
+        scratch->losses[run] += loss_sum(&model->shape, targets, row_weights, count,
+                                         scores + run * each * SCORE_STRIDE);
     if (depth == MBOPT_ONLY_LOSSES)
         return;
 
-    slopes_tile(&model->shape, targets, count, scores);
+    slopes_tile(&model->shape, targets, row_weights, count, scores);
     if (lanes > 1)
         scores_to_lines(model, count, scores, lines);
     for (int i = 0; i < count; i++) {

@@ -25,6 +25,7 @@ MBOPT_INLINE void ask_for_later_rows(const mbopt_problem *problem, const mbopt_r
     __builtin_prefetch(problem->rows.starts + ids[PLACES_AHEAD]);
     __builtin_prefetch(problem->rows.starts + ids[PLACES_AHEAD] + 1);
     __builtin_prefetch(problem->targets + ids[PLACES_AHEAD]);
+    ask_for_row_weights(problem, ids + PLACES_AHEAD, 1);
     const mbopt_span row = whole_row(&problem->rows, ids[ENTRIES_AHEAD]);
     const int64_t count = mbopt_min(row.count, MOST_ENTRIES);
     for (int64_t e = 0; e < count; e += PER_LINE) {
@@ -86,16 +87,18 @@ MBOPT_INLINE void find_slopes(variant kind, const mbopt_sparse_model *model,
         }
 
     if (count == 1) {
+        const float *row_weight = problem->row_weights ? problem->row_weights + ids[0] : NULL;
         row_slopes(&model->shape, kind.lanes == 1 ? 1 : problem->outputs, problem->targets[ids[0]],
-                   lines);
+                   row_weight, lines);
         for (int k = problem->outputs; k < pitch; k++)
             lines[k] = 0.0f;
     } else {
-        float targets[MBOPT_MAX_TILE_ROWS] = {0};
+        float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
         for (int i = 0; i < count; i++)
             targets[i] = problem->targets[ids[i]];
         lines_to_scores(model, count, lines, scratch->scores);
-        slopes_tile(&model->shape, targets, count, scratch->scores);
+        slopes_tile(&model->shape, targets, gather_row_weights(problem, ids, count, room), count,
+                    scratch->scores);
         scores_to_lines(model, count, scratch->scores, lines);
     }
 
