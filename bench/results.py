@@ -1,6 +1,7 @@
 """What a run of the benchmark finds."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from workloads import Reading, Sweep, Workload
@@ -17,6 +18,10 @@ class Timing:
     steps: int
     objective: float
     detail: str  # a peer's version, or what mbopt ran on
+
+    @property
+    def seconds(self) -> float:
+        return self.epoch_seconds
 
 
 @dataclass(frozen=True)
@@ -54,12 +59,19 @@ class Load:
 Outcome = Timing | Failure
 SweepOutcome = SweepTiming | Failure
 LoadOutcome = Load | Failure
+AnyOutcome = Outcome | SweepOutcome | LoadOutcome
 
 
 def deviation(workload: Workload, objective: float, reference: float) -> float | None:
     """The distance from mbopt's objective, over mbopt's descent. None if there was no descent."""
     descent = workload.objective_at_zero - reference
     return abs(objective - reference) / descent if descent > 0 else None
+
+
+def speed_up(ours: AnyOutcome, peers: Mapping[str, AnyOutcome]) -> float | None:
+    """Over the fastest peer."""
+    theirs = [peer.seconds for peer in peers.values() if not isinstance(peer, Failure)]
+    return min(theirs) / ours.seconds if theirs and not isinstance(ours, Failure) else None
 
 
 @dataclass
@@ -102,12 +114,7 @@ class Comparison:
 
     @property
     def speed_up(self) -> float | None:
-        """Over the fastest peer. A result that is not sound has none."""
-        ours = self.ours[MBOPT]
-        theirs = [peer.epoch_seconds for peer in self.peers.values() if isinstance(peer, Timing)]
-        if not (self.sound and theirs and isinstance(ours, Timing)):
-            return None
-        return min(theirs) / ours.epoch_seconds
+        return speed_up(self.ours[MBOPT], self.peers) if self.sound else None
 
 
 @dataclass(frozen=True)
@@ -147,11 +154,7 @@ class SweepComparison:
 
     @property
     def speed_up(self) -> float | None:
-        """Over the fastest peer. A result that is not sound has none."""
-        theirs = [peer.seconds for peer in self.peers.values() if isinstance(peer, SweepTiming)]
-        if not (self.sound and theirs and isinstance(self.ours, SweepTiming)):
-            return None
-        return min(theirs) / self.ours.seconds
+        return speed_up(self.ours, self.peers) if self.sound else None
 
 
 @dataclass(frozen=True)
@@ -172,10 +175,7 @@ class ReadingComparison:
 
     @property
     def speed_up(self) -> float | None:
-        theirs = [peer.seconds for peer in self.peers.values() if isinstance(peer, Load)]
-        if not (self.sound and theirs and isinstance(self.ours, Load)):
-            return None
-        return min(theirs) / self.ours.seconds
+        return speed_up(self.ours, self.peers) if self.sound else None
 
 
 AnyComparison = Comparison | SweepComparison | ReadingComparison

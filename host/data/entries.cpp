@@ -31,12 +31,13 @@ bool mbopt_entries_sort(const mbopt_entries *entries)
                      : static_cast<uint64_t *>(std::malloc(count * sizeof(uint64_t)));
     if (!keys)
         return false;
+    uint64_t *end = keys;
     for (int64_t k = 0; k < count; k++) {
         uint32_t bits;
         std::memcpy(&bits, &values[k], sizeof bits);
-        keys[k] = static_cast<uint64_t>(columns[k]) << 32 | bits;
+        *end++ = static_cast<uint64_t>(columns[k]) << 32 | bits;
     }
-    std::sort(keys, keys + count);
+    std::sort(keys, end);
     for (int64_t k = 0; k < count; k++) {
         const auto bits = static_cast<uint32_t>(keys[k]);
         columns[k] = static_cast<int32_t>(keys[k] >> 32);
