@@ -3,7 +3,7 @@
 add_library(mbopt-cuda MODULE
   access.cu cohort.cpp module.cpp passes.cpp rows.cpp session.cpp runtime/card.cpp
   kernels/draw.cu kernels/losses.cu kernels/pack.cu kernels/snapshot.cu
-  cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
+  cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
   fused/cost.cpp fused/fused_engine.cpp fused/planning.cpp fused/sharing.cpp
   fused/staged_engine.cpp
   fused/registers/layout.cpp fused/tiled/layout.cpp

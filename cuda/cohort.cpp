@@ -62,10 +62,14 @@ Cohort::Cohort(const Setting &setting, const mbopt_cohort &cohort, cudaStream_t 
         cublas_step_seconds(card, by_seed, batch_size) * turn_penalty(setting.cohorts);
 
     const bool asks_for_fused = mbopt_asks_for_fused(&setting.options);
+    if (asks_for_fused && method.anchor_period)
+        throw Failure(MBOPT_ERR_DEVICE, "the fused engine has no place for the slopes that svrg "
+                                        "keeps for each row; use --engine cublas");
     std::optional<FusedJob> fused;
     // The fused engine needs a whole step's rows packed at once, where cuBLAS takes them in slabs.
     const bool would_copy = borrowed && 4 * job.problem.width * batch_size * seeds > STAGE_BYTES;
-    if (asks_for_fused || (setting.options.engine != MBOPT_ENGINE_CUBLAS && !would_copy))
+    if (asks_for_fused ||
+        (setting.options.engine != MBOPT_ENGINE_CUBLAS && !would_copy && !method.anchor_period))
         fused = choose_fused_job(setting, job, cohort);
     if (asks_for_fused && !fused)
         throw Failure(MBOPT_ERR_DEVICE,
@@ -93,7 +97,10 @@ Cohort::Cohort(const Setting &setting, const mbopt_cohort &cohort, cudaStream_t 
     if (!stepper) {
         stream = setting.main_stream;
         allocate_job(by_seed, cohort, batch_size, cublas_seconds);
-        stepper = make_cublas_engine(card, job, borrowed, method.sampler, setting.blas, stream);
+        if (method.anchor_period)
+            anchors = std::make_unique<Anchors>(job, setting.rows, setting.blas, stream);
+        stepper = make_cublas_engine(card, job, borrowed, anchors.get(), method.sampler,
+                                     setting.blas, stream);
         engine = "cublas";
         detail = card.name;
     }
@@ -140,9 +147,14 @@ void Cohort::queue(const mbopt_leg &leg)
     const int64_t size = snapshot_size(job);
     draw_steps(method, seeds, leg.first, leg.stops[leg.stop_count - 1] - leg.first, job.draws,
                stream);
+    int64_t step = leg.first;
     for (int stop = 0; stop < leg.stop_count; stop++) {
-        const int64_t first = stop ? leg.stops[stop - 1] : leg.first;
-        stepper->run(first - leg.first, leg.stops[stop] - first);
+        for (int64_t end; step < leg.stops[stop]; step = end) {
+            if (mbopt_anchors_at(&method, step))
+                anchors->set();
+            end = mbopt_next_anchoring(&method, step, leg.stops[stop]);
+            stepper->run(step - leg.first, end - step);
+        }
         take_snapshot(job, snapshots ? snapshots + stop * size : nullptr, overflow.get(), stream);
     }
 }

@@ -1,6 +1,7 @@
 /* One cohort on a card: its state, its draws and its engine. */
 #pragma once
 
+#include "cublas/anchors.h"
 #include "cublas/blas.h"
 #include "rows.h"
 
@@ -9,7 +10,7 @@ namespace mbopt {
 /* What a session's cohorts have in common. */
 struct Setting {
     const Card &card;
-    const Rows &rows;
+    Rows &rows;
     const mbopt_options &options;
     const Blas &blas;
     cudaStream_t main_stream; // cuBLAS's, and that of every cohort that takes the whole card
@@ -49,7 +50,8 @@ private:
     Buffer<mbopt_row_id> ids;
     Buffer<mbopt_step> steps;
     GrowingBuffer<float> snapshot_room;
-    float *snapshots = nullptr; // of the leg that is queued
+    float *snapshots = nullptr;       // of the leg that is queued
+    std::unique_ptr<Anchors> anchors; // null unless the rule is svrg
     std::unique_ptr<Engine> stepper;
 };
 

@@ -48,7 +48,6 @@ void Passes::mean_losses(const float *weights, int64_t count, double *losses)
  * outputs that pad a run may hold stale weights, as their slopes are never used. */
 void Passes::gradients(const float *weights, int count, double *gradients, double *second_moments)
 {
-    constexpr int64_t SHORT_SUM_ROWS = 64 << 10;
     Job job = {};
     job.problem = rows.problem;
     const Problem problem = with_teams(job, 1, count, count).problem;

@@ -132,7 +132,8 @@ typedef enum mbopt_optimizer {
     MBOPT_OPTIMIZER_ADAGRAD,
     MBOPT_OPTIMIZER_RMSPROP,
     MBOPT_OPTIMIZER_ADAM,
-    MBOPT_OPTIMIZER_ADAMW
+    MBOPT_OPTIMIZER_ADAMW,
+    MBOPT_OPTIMIZER_SVRG
 } mbopt_optimizer;
 
 typedef enum mbopt_eps_place {

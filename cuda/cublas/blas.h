@@ -14,6 +14,9 @@ namespace mbopt {
  * Both hold this. */
 inline std::mutex capture_mutex;
 
+/* A pass sums about this many rows in float32, and then carries on in float64. */
+constexpr int64_t SHORT_SUM_ROWS = 64 << 10;
+
 class Blas {
 public:
     Blas(const Card &card, cudaStream_t stream);

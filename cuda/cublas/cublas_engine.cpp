@@ -24,8 +24,9 @@ int64_t rows_per_slab(const Card &card, const Job &job, int64_t batch_size)
 class CublasEngine : public Engine {
 public:
     CublasEngine(const Card &card, const Job &job, const mbopt_problem *borrowed,
-                 const mbopt_sampler &sampler, const Blas &blas, cudaStream_t stream)
-        : job(job), borrowed(borrowed), blas(blas), stream(stream),
+                 const Anchors *anchors, const mbopt_sampler &sampler, const Blas &blas,
+                 cudaStream_t stream)
+        : job(job), borrowed(borrowed), anchors(anchors), blas(blas), stream(stream),
           slab_rows(rows_per_slab(card, job, sampler.batch_size))
     {
         const Problem &problem = job.problem;
@@ -75,6 +76,8 @@ private:
             const Blas::Shape shape = {count, problem.width, problem.padded_outputs, job.teams};
             blas.scores(shape, rows, job.state.weights, scores.get());
             take_slopes(problem, rows, job.teams * count, scores.get(), stream);
+            if (anchors)
+                anchors->subtract(step, first, count, scores.get());
             blas.gradient(shape, rows, scores.get(), first > 0, gradient.get());
         }
     }
@@ -106,6 +109,7 @@ private:
 
     const Job job;
     const mbopt_problem *const borrowed;
+    const Anchors *const anchors;
     const Blas &blas;
     cudaStream_t stream;
     const int64_t slab_rows;
@@ -134,11 +138,11 @@ double cublas_step_seconds(const Card &card, const Job &job, int64_t batch_size)
 }
 
 std::unique_ptr<Engine> make_cublas_engine(const Card &card, const Job &job,
-                                           const mbopt_problem *borrowed,
+                                           const mbopt_problem *borrowed, const Anchors *anchors,
                                            const mbopt_sampler &sampler, const Blas &blas,
                                            cudaStream_t stream)
 {
-    return std::make_unique<CublasEngine>(card, job, borrowed, sampler, blas, stream);
+    return std::make_unique<CublasEngine>(card, job, borrowed, anchors, sampler, blas, stream);
 }
 
 } // namespace mbopt

@@ -36,7 +36,8 @@ mbopt_grouping mbopt_grouping_choose(const mbopt_problem *problem, const mbopt_c
     return teams.step_seconds < rival ? teams : solo;
 }
 
-/* Smaller batches would leave blocks of rows part empty, and a rider has no float64 sums. */
+/* Smaller batches would leave blocks of rows part empty, and a rider has no float64 sums or
+ * anchors. */
 static bool can_ride(const mbopt_problem *problem, const mbopt_cohort *cohort, int64_t all_seeds,
                      int threads)
 {
@@ -44,7 +45,7 @@ static bool can_ride(const mbopt_problem *problem, const mbopt_cohort *cohort, i
     const mbopt_grouping grouping = mbopt_grouping_choose(problem, cohort, all_seeds, threads);
     return sampler->kind != MBOPT_SAMPLING_SUBSET && sampler->batch_size >= 4 &&
            sampler->batch_size <= MBOPT_SHORT_SUM_ROWS && grouping.groups_per_seed == 1 &&
-           grouping.team.size == 1;
+           grouping.team.size == 1 && !cohort->method.anchor_period;
 }
 
 /* It must leave every thread a convoy, and keep its weights and gradients in the cache. */
@@ -80,10 +81,14 @@ mbopt_status mbopt_group_open(const mbopt_problem *problem, const mbopt_cohort *
     const int64_t batch_size = cohort->method.sampler.batch_size;
     mbopt_options own = *options;
     own.threads = grouping->team.size;
-    const mbopt_status status =
+    mbopt_status status =
         mbopt_workspace_open(problem, group->place.runs, &own, batch_size, &group->workspace);
-    if (status)
+    if (!status && cohort->method.anchor_period)
+        status = mbopt_workspace_add_anchors(&group->workspace);
+    if (status) {
+        mbopt_workspace_close(&group->workspace);
         return status;
+    }
     const mbopt_cpu_model *model = &group->workspace.model;
     for (int k = 0; k < model->problem.outputs; k++)
         model->tunings[k] = cohort->tunings[group->place.first_tuning + k / problem->outputs];
@@ -125,11 +130,25 @@ static void take_snapshot(const mbopt_group *group, const mbopt_leg *leg, int st
             model->weights, model->width);
 }
 
+static void set_anchors(const mbopt_workspace *workspace)
+{
+    const mbopt_cpu_model *model = &workspace->model;
+    mbopt_sum_gradients(workspace);
+    for (int64_t i = 0; i < model->problem.outputs * model->width; i++)
+        model->velocity[i] = (float)mbopt_mean_gradient(workspace, i);
+}
+
 void mbopt_group_run(const mbopt_group *group, const mbopt_leg *leg)
 {
+    const mbopt_method *method = &group->place.method;
+    int64_t step = leg->first;
     for (int stop = 0; stop < leg->stop_count; stop++) {
-        const int64_t first = stop ? leg->stops[stop - 1] : leg->first;
-        take_steps(group, first, leg->stops[stop] - first);
+        for (int64_t end; step < leg->stops[stop]; step = end) {
+            if (mbopt_anchors_at(method, step))
+                set_anchors(&group->workspace);
+            end = mbopt_next_anchoring(method, step, leg->stops[stop]);
+            take_steps(group, step, end - step);
+        }
         take_snapshot(group, leg, stop);
     }
 }

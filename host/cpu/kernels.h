@@ -21,6 +21,7 @@ typedef struct {
     float *shift, *scale;                /* [width] */
     float *bias;                         /* one vector, and then one of zeros */
     float *weights, *velocity, *squares; /* [outputs][width] */
+    float *anchors;                      /* [rows][outputs]; NULL unless the rule is svrg */
 } mbopt_cpu_model;
 
 /* One thread's own memory. */
@@ -86,7 +87,8 @@ typedef struct {
     void (*ride)(mbopt_rider *riders, int count);
 
     /* These pass over rows first to end - 1. The first leaves its sums in `run_sums`. The second
-     * leaves the gradients in `long_sum`, and the rows' squared lengths of them in `run_sums`. */
+     * leaves the gradients in `long_sum`, and the rows' squared lengths of them in `run_sums` or,
+     * if the model has anchors, their slopes in those. */
     void (*loss_sums)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
                       int64_t end);
     void (*gradient_sums)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,

@@ -128,18 +128,10 @@ mbopt_status mbopt_cpu_gradients(const mbopt_problem *problem, const mbopt_optio
     const mbopt_cpu_model *model = &workspace.model;
     const int64_t size = problem->rows.features + 1;
     mbopt_copy_weights(&model->problem, model->weights, model->width, weights, size);
-#pragma omp parallel for num_threads(workspace.threads)
-    for (int thread = 0; thread < workspace.threads; thread++)
-        workspace.kernels->gradient_sums(model, &workspace.scratch[thread],
-                                         mbopt_share_start(&workspace, thread),
-                                         mbopt_share_start(&workspace, thread + 1));
+    mbopt_sum_gradients(&workspace);
     mbopt_mean_run_sums(&workspace, count, second_moments);
-    for (int64_t i = 0; i < model->problem.outputs * size; i++) {
-        double sum = 0.0;
-        for (int thread = 0; thread < workspace.threads; thread++)
-            sum += workspace.scratch[thread].long_sum[i / size * model->width + i % size];
-        gradients[i] = sum / (double)problem->rows.count;
-    }
+    for (int64_t i = 0; i < model->problem.outputs * size; i++)
+        gradients[i] = mbopt_mean_gradient(&workspace, i / size * model->width + i % size);
     mbopt_workspace_close(&workspace);
     return MBOPT_OK;
 }

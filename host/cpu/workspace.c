@@ -1,8 +1,10 @@
 #include "cpu/workspace.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "core/error.h"
 #include "core/memory.h"
 #include "core/threads.h"
 
@@ -125,9 +127,24 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
     return MBOPT_OK;
 }
 
+mbopt_status mbopt_workspace_add_anchors(mbopt_workspace *workspace)
+{
+    const mbopt_problem *problem = &workspace->model.problem;
+    const int64_t bytes = problem->rows.count * problem->outputs * (int64_t)sizeof(float);
+    if (bytes < SMALL_WORKSPACE || bytes < mbopt_memory_limit())
+        workspace->model.anchors = mbopt_pages_alloc(bytes);
+    workspace->anchor_bytes = bytes;
+    if (workspace->model.anchors)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_MEMORY,
+                      "no memory for the %" PRId64 " x %d slopes that svrg keeps (%.1f GB)",
+                      problem->rows.count, problem->outputs, 1e-9 * (double)bytes);
+}
+
 void mbopt_workspace_close(mbopt_workspace *workspace)
 {
     mbopt_pool_free(&workspace->pool);
+    mbopt_pages_free(workspace->model.anchors, workspace->anchor_bytes);
     *workspace = (mbopt_workspace){0};
 }
 
@@ -147,4 +164,24 @@ void mbopt_mean_run_sums(const mbopt_workspace *workspace, int runs, double *mea
             sum += workspace->scratch[thread].run_sums[run];
         means[run] = sum / (double)workspace->model.problem.rows.count;
     }
+}
+
+void mbopt_sum_gradients(const mbopt_workspace *workspace)
+{
+    const mbopt_cpu_model *model = &workspace->model;
+#pragma omp parallel for num_threads(workspace->threads)
+    for (int thread = 0; thread < workspace->threads; thread++) {
+        const mbopt_cpu_scratch *scratch = &workspace->scratch[thread];
+        memset(scratch->long_sum, 0, model->problem.outputs * model->width * sizeof(double));
+        workspace->kernels->gradient_sums(model, scratch, mbopt_share_start(workspace, thread),
+                                          mbopt_share_start(workspace, thread + 1));
+    }
+}
+
+double mbopt_mean_gradient(const mbopt_workspace *workspace, int64_t index)
+{
+    double sum = 0.0;
+    for (int thread = 0; thread < workspace->threads; thread++)
+        sum += workspace->scratch[thread].long_sum[index];
+    return sum / (double)workspace->model.problem.rows.count;
 }

@@ -12,6 +12,7 @@ typedef struct {
     mbopt_cpu_scratch *scratch; /* one for each of those */
     mbopt_arrivals *arrivals;
     mbopt_pool pool;
+    size_t anchor_bytes;
 } mbopt_workspace;
 
 /* Starts `runs` runs with zero weights. Without the problem's shift and scale, rows are taken as
@@ -22,12 +23,20 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
                                   mbopt_workspace *workspace);
 void mbopt_workspace_close(mbopt_workspace *workspace);
 
+/* Makes room for svrg's anchors. The workspace must still be closed after a failure. */
+mbopt_status mbopt_workspace_add_anchors(mbopt_workspace *workspace);
+
 /* Copies [outputs][features + 1] floats between arrays whose rows are these strides apart. */
 void mbopt_copy_weights(const mbopt_problem *problem, float *to, int64_t to_stride,
                         const float *from, int64_t from_stride);
 
 /* Adds up the threads' `run_sums` after a pass, and divides by the number of rows. */
 void mbopt_mean_run_sums(const mbopt_workspace *workspace, int runs, double *means);
+
+/* Passes over the rows at the model's weights. Then the second gives the mean gradient, at an index
+ * into those. */
+void mbopt_sum_gradients(const mbopt_workspace *workspace);
+double mbopt_mean_gradient(const mbopt_workspace *workspace, int64_t index);
 
 /* The problem as wide as `runs` runs that share its rows make it. */
 MBOPT_INLINE mbopt_problem mbopt_side_by_side(const mbopt_problem *problem, int runs)

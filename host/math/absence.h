@@ -55,6 +55,8 @@ MBOPT_INLINE mbopt_long_drift mbopt_drift_of_step(const mbopt_rule *rule, mbopt_
     mbopt_long_drift drift = {-a * l2, 0.0, 0.0, 1.0, a * rule->l1};
     if (rule->kind == MBOPT_OPTIMIZER_RMSPROP) {
         drift.ss = rule->beta2;
+    } else if (rule->kind == MBOPT_OPTIMIZER_SVRG) {
+        drift.ws = -a;
     } else if (rule->kind == MBOPT_OPTIMIZER_MOMENTUM_EMA) {
         drift.sw = rule->rest1 * l2;
         drift.ss = beta;

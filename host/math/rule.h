@@ -15,7 +15,8 @@
     X(ADAGRAD, "adagrad", false, true, 0.0, OUTSIDE)                                               \
     X(RMSPROP, "rmsprop", false, true, 0.9, INSIDE)                                                \
     X(ADAM, "adam", true, true, 0.999, OUTSIDE)                                                    \
-    X(ADAMW, "adamw", true, true, 0.999, OUTSIDE)
+    X(ADAMW, "adamw", true, true, 0.999, OUTSIDE)                                                  \
+    X(SVRG, "svrg", true, false, 0.0, OUTSIDE)
 
 MBOPT_INLINE bool mbopt_rule_has_velocity(mbopt_optimizer kind)
 {
@@ -29,6 +30,12 @@ MBOPT_INLINE bool mbopt_rule_has_squares(mbopt_optimizer kind)
 #define MBOPT_BIT(id, name, velocity, squares, ...) | (unsigned)(squares) << MBOPT_OPTIMIZER_##id
     return (0 MBOPT_RULES(MBOPT_BIT)) >> kind & 1;
 #undef MBOPT_BIT
+}
+
+/* Whether beta1 means anything: svrg's v is only the full gradient at its snapshot. */
+MBOPT_INLINE bool mbopt_rule_has_momentum(mbopt_optimizer kind)
+{
+    return mbopt_rule_has_velocity(kind) && kind != MBOPT_OPTIMIZER_SVRG;
 }
 
 /* The settings in which runs that share their batches may differ. */
@@ -93,6 +100,8 @@ MBOPT_INLINE float mbopt_rule_move(mbopt_optimizer kind, const mbopt_rule *rule,
         *v = rule->beta1 * *v + rule->rest1 * g;
         *r = rule->beta2 * *r + rule->rest2 * g * g;
         return w - a * step->debias1 * *v / mbopt_rule_root(rule, *r * step->debias2);
+    case MBOPT_OPTIMIZER_SVRG: /* `sum` is of the slopes less their anchors; see train/backend.h */
+        return w - a * (g + *v);
     case MBOPT_OPTIMIZER_AUTO:
     case MBOPT_OPTIMIZER_SGD:
         break;

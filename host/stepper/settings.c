@@ -50,6 +50,10 @@ static bool has_length(mbopt_schedule schedule)
 static mbopt_status check_without_data(const mbopt_options *options)
 {
     const char *schedule = mbopt_option_choice("schedule", options->schedule);
+    if (options->optimizer == MBOPT_OPTIMIZER_SVRG)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "svrg needs each row's gradient at a snapshot, and a "
+                          "stepper sees only their mean; give sgd your corrected gradient");
     if (options->lr == MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE, "give lr, as there is no data to derive a rate from");
     if (options->c != MBOPT_AUTO)

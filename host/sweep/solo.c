@@ -149,7 +149,7 @@ static mbopt_status run_again(mbopt_study *study, replay *again, float *weights)
     for (int i = 0; i < again->count; i++) {
         again->objectives[i] += mbopt_penalty(study->problem, weights + i * size,
                                               again->cell->goal->l2, study->options.l1);
-        again->epochs[i] = mbopt_epochs_after(&again->cell->plan.method.sampler, again->steps[i]);
+        again->epochs[i] = mbopt_epochs_after(&again->cell->plan.method, again->steps[i]);
         again->exact[i] = true;
     }
     return status;

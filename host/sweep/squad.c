@@ -23,7 +23,11 @@ int64_t mbopt_squad_snapshot_bytes(const mbopt_study *study, const mbopt_squad *
 
 int64_t mbopt_squad_bytes(const mbopt_study *study, const mbopt_squad *squad)
 {
+    const int64_t anchors = squad->cohort.method.anchor_period
+                                ? study->problem->rows.count * study->problem->outputs
+                                : 0;
     return mbopt_squad_snapshot_bytes(study, squad, WORKING_COPIES + MBOPT_WINDOW) +
+           anchors * squad->member_count * (int64_t)sizeof(float) +
            (int64_t)squad->cohort.seeds * BYTES_PER_SEED;
 }
 
@@ -59,7 +63,7 @@ static bool list_points(mbopt_arena *arena, mbopt_squad *squad)
         return false;
     for (int i = 1; i < squad->points; i++) {
         squad->steps[i] = point_after(plan, squad->steps[i - 1]);
-        squad->epochs[i] = mbopt_epochs_after(&plan->method.sampler, squad->steps[i]);
+        squad->epochs[i] = mbopt_epochs_after(&plan->method, squad->steps[i]);
     }
     return true;
 }
@@ -108,7 +112,8 @@ static bool divide(mbopt_study *study, entry *entries, int count, mbopt_squad *s
     const mbopt_cell *model = entries[0].cell;
     const bool seedless = model->plan.method.sampler.kind == MBOPT_SAMPLING_CYCLIC;
     const int seeds = seedless ? 1 : study->grid.seeds;
-    const int64_t run_bytes = mbopt_squad_bytes(study, &(mbopt_squad){.member_count = 1});
+    const int64_t run_bytes = mbopt_squad_bytes(
+        study, &(mbopt_squad){.cohort.method = model->plan.method, .member_count = 1});
     const int most_tunings =
         (int)mbopt_max(1, mbopt_min(study->memory / run_bytes, mbopt_min(count, MOST_MEMBERS)));
     const int most_seeds =

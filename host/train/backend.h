@@ -30,8 +30,24 @@ typedef struct {
     mbopt_sampler sampler;
     mbopt_timetable timetable;
     mbopt_rule rule;
-    bool lazy; /* see train/upkeep.h */
+    bool lazy;             /* see train/upkeep.h */
+    int64_t anchor_period; /* in steps; 0 unless the rule is svrg */
 } mbopt_method;
+
+/* Before such a step, the back end passes over all the rows. It keeps each row's weighted slopes as
+ * its *anchors*, and their mean gradient as the rule's v. Steps take the anchors from the slopes.
+ */
+MBOPT_INLINE bool mbopt_anchors_at(const mbopt_method *method, int64_t step)
+{
+    return method->anchor_period && step % method->anchor_period == 0;
+}
+
+/* The next such step after `step`, or `end` if that comes first. */
+MBOPT_INLINE int64_t mbopt_next_anchoring(const mbopt_method *method, int64_t step, int64_t end)
+{
+    return method->anchor_period ? mbopt_min(mbopt_round_up(step + 1, method->anchor_period), end)
+                                 : end;
+}
 
 /* Runs that keep in step: each tuning under each seed, counting up from the sampler's own. The runs
  * of one seed share their batches. A single run is a cohort of one. */
@@ -146,4 +162,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 5
+#define MBOPT_CUDA_INTERFACE 6

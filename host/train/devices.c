@@ -62,7 +62,7 @@ mbopt_status mbopt_device_describe(mbopt_device device, int index, mbopt_device_
 }
 
 /* The card's figures are guesses: starting CUDA to ask it is the main cost in doubt. */
-static const double START_UP_SECONDS = 0.5, STEP_LATENCY = 1e-6;
+static const double START_UP_SECONDS = 0.5, STEP_LATENCY = 1e-6, CUBLAS_STEP_LATENCY = 15e-6;
 static const double UPLOAD_BYTES_PER_SECOND = 10e9, ROW_BYTES_PER_SECOND = 500e9;
 
 static double row_bytes(const mbopt_problem *problem)
@@ -100,7 +100,8 @@ void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
     const double step_bytes =
         row_bytes(problem) * (double)cohort->method.sampler.batch_size * cohort->seeds;
     workload->cpu_seconds += (double)steps * mbopt_cpu_step_seconds(problem, cohort, options);
-    workload->cuda_seconds += (double)steps * (STEP_LATENCY + step_bytes / ROW_BYTES_PER_SECOND);
+    const double latency = cohort->method.anchor_period ? CUBLAS_STEP_LATENCY : STEP_LATENCY;
+    workload->cuda_seconds += (double)steps * (latency + step_bytes / ROW_BYTES_PER_SECOND);
 }
 
 const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem)

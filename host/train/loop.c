@@ -70,7 +70,7 @@ static mbopt_status take_chunk(loop *own, int64_t planned)
     int64_t end = mbopt_min(first + run->session->paces[0].chunk_steps, mbopt_min(check, noted));
 
     mbopt_status status = step(own, first, &end);
-    mbopt_point point = {end, mbopt_epochs_after(&run->plan->method.sampler, end), NULL, NAN};
+    mbopt_point point = {end, mbopt_epochs_after(&run->plan->method, end), NULL, NAN};
     if (!status && (end == check || end == noted))
         status = fetch(own, &(mbopt_state){.weights = own->weights});
     if (!status && end == check)

@@ -16,7 +16,7 @@ enum {
 /* Positions in a sampler's sequence must stay well inside 64 bits. */
 static const double MAX_ROW_ACCESSES = 1e18;
 
-static double steps_for_epochs(const mbopt_sampler *sampler, double epochs)
+static double steps_to_draw(const mbopt_sampler *sampler, double epochs)
 {
     const double steps = mbopt_sampler_has_passes(sampler)
                              ? epochs * (double)sampler->steps_per_pass
@@ -24,14 +24,31 @@ static double steps_for_epochs(const mbopt_sampler *sampler, double epochs)
     return ceil(steps * (1.0 - 4e-16)); /* 0.07 epochs of 100 steps are 7, not just over */
 }
 
-double mbopt_epochs_after(const mbopt_sampler *sampler, int64_t steps)
+/* The fewest steps that come to so many epochs, with any anchoring passes among them. */
+static double steps_for_epochs(const mbopt_method *method, double epochs)
 {
+    const mbopt_sampler *sampler = &method->sampler;
+    const double period = (double)method->anchor_period;
+    if (period == 0.0 || epochs == 0.0)
+        return steps_to_draw(sampler, epochs);
+    const double drawn = mbopt_sampler_has_passes(sampler)
+                             ? period / (double)sampler->steps_per_pass
+                             : period * (double)sampler->batch_size / (double)sampler->rows;
+    const double passes = ceil(epochs / (1.0 + drawn) * (1.0 - 4e-16));
+    const double steps = steps_to_draw(sampler, epochs - passes);
+    return fmin(fmax(steps, (passes - 1.0) * period + 1.0), passes * period);
+}
+
+double mbopt_epochs_after(const mbopt_method *method, int64_t steps)
+{
+    const mbopt_sampler *sampler = &method->sampler;
+    const int64_t passes = method->anchor_period ? mbopt_ceil_div(steps, method->anchor_period) : 0;
     int64_t accesses = steps * sampler->batch_size;
     if (mbopt_sampler_has_passes(sampler)) {
         const mbopt_batch next = mbopt_batch_at(sampler, steps);
         accesses = next.stream * mbopt_rows_per_pass(sampler) + next.first;
     }
-    return (double)accesses / (double)sampler->rows;
+    return (double)accesses / (double)sampler->rows + (double)passes;
 }
 
 int64_t mbopt_next_epoch_end(const mbopt_sampler *sampler, int64_t steps)
@@ -132,32 +149,32 @@ mbopt_status mbopt_plan_check_length(const mbopt_sampler *sampler, double steps)
     return MBOPT_OK;
 }
 
-static mbopt_status plan_length(const mbopt_sampler *sampler, const mbopt_options *options,
+static mbopt_status plan_length(const mbopt_method *method, const mbopt_options *options,
                                 bool in_rounds, int64_t *planned)
 {
     double steps = INFINITY;
     if (options->epochs != MBOPT_AUTO)
-        steps = steps_for_epochs(sampler, options->epochs);
+        steps = steps_for_epochs(method, options->epochs);
     if (options->steps != MBOPT_AUTO)
         steps = fmin(steps, (double)options->steps);
     if (in_rounds) {
-        const double epochs = ceil(FIRST_ROUND_STEPS / steps_for_epochs(sampler, 1.0));
-        steps = steps_for_epochs(sampler, epochs) * (1 << MBOPT_DOUBLINGS);
+        const double epochs = ceil(FIRST_ROUND_STEPS / steps_for_epochs(method, 1.0));
+        steps = steps_for_epochs(method, epochs) * (1 << MBOPT_DOUBLINGS);
     } else if (options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO) {
-        steps = steps_for_epochs(sampler, NAMED_EPOCHS);
+        steps = steps_for_epochs(method, NAMED_EPOCHS);
     }
-    const mbopt_status status = mbopt_plan_check_length(sampler, steps);
+    const mbopt_status status = mbopt_plan_check_length(&method->sampler, steps);
     if (!status)
         *planned = (int64_t)steps;
     return status;
 }
 
-static int64_t count_averaged_steps(const mbopt_sampler *sampler, const mbopt_options *options,
+static int64_t count_averaged_steps(const mbopt_method *method, const mbopt_options *options,
                                     int64_t planned)
 {
     if (options->average_from == MBOPT_AUTO)
         return options->average ? planned - planned / 2 : 0;
-    const double steps = (double)planned - steps_for_epochs(sampler, options->average_from);
+    const double steps = (double)planned - steps_for_epochs(method, options->average_from);
     if (steps <= 0.0)
         mbopt_remark(options, "nothing is averaged: the run ends by --average-from %g",
                      options->average_from);
@@ -209,16 +226,21 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     if (options->batch_size == MBOPT_AUTO)
         options->batch_size = automatic ? automatic_batch_size(rows) : NAMED_BATCH_SIZE;
     method->sampler = mbopt_plan_sampler(options, rows);
+    const bool anchors = options->optimizer == MBOPT_OPTIMIZER_SVRG;
+    if (anchors && problem->rows.starts)
+        return mbopt_fail(MBOPT_ERR_USAGE, "svrg needs dense rows; add --storage dense");
+    method->anchor_period =
+        anchors ? (int64_t)steps_to_draw(&method->sampler, MBOPT_ANCHOR_EPOCHS) : 0;
 
     int64_t planned = 0;
-    mbopt_status status = plan_length(&method->sampler, options, in_rounds, &planned);
+    mbopt_status status = plan_length(method, options, in_rounds, &planned);
     if (status)
         return status;
-    plan->averaged_steps = count_averaged_steps(&method->sampler, options, planned);
+    plan->averaged_steps = count_averaged_steps(method, options, planned);
     if (options->schedule == MBOPT_SCHEDULE_AUTO)
-        options->schedule = in_rounds      ? MBOPT_SCHEDULE_RESTARTS
-                            : derives_rate ? MBOPT_SCHEDULE_LINEAR
-                                           : MBOPT_SCHEDULE_CONSTANT;
+        options->schedule = in_rounds                  ? MBOPT_SCHEDULE_RESTARTS
+                            : derives_rate && !anchors ? MBOPT_SCHEDULE_LINEAR
+                                                       : MBOPT_SCHEDULE_CONSTANT;
     if (options->decay_steps == MBOPT_AUTO)
         options->decay_steps = default_period(&method->sampler, options->schedule, planned);
 

@@ -6,6 +6,10 @@
 /* `auto` runs rounds that double in length this many times, and any run is checked as often. */
 enum { MBOPT_DOUBLINGS = 7 };
 
+/* Of steps, between svrg's snapshots. Fewer spend too long on passes, and more slow batch size 1.
+ */
+enum { MBOPT_ANCHOR_EPOCHS = 2 };
+
 typedef struct {
     mbopt_method method;
     mbopt_tuning tuning;
@@ -44,8 +48,9 @@ mbopt_sampler mbopt_plan_sampler(const mbopt_options *options, int64_t rows);
 /* Refuses so many steps, or so large a batch, that positions in the sampler could overflow. */
 mbopt_status mbopt_plan_check_length(const mbopt_sampler *sampler, double steps);
 
-/* The row accesses in the first `steps` steps, over the number of rows. */
-double mbopt_epochs_after(const mbopt_sampler *sampler, int64_t steps);
+/* The row accesses in the first `steps` steps and their anchoring passes, over the number of rows.
+ */
+double mbopt_epochs_after(const mbopt_method *method, int64_t steps);
 
 /* The first step count past `steps` at which an epoch ends. */
 int64_t mbopt_next_epoch_end(const mbopt_sampler *sampler, int64_t steps);

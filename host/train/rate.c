@@ -120,7 +120,7 @@ static mbopt_status plain_rate(const mbopt_problem *problem, const mbopt_sampler
     /* A short last batch comes once an epoch, so it need only not push the weights outwards. */
     const int64_t last = mbopt_batch_at(sampler, sampler->steps_per_pass - 1).count;
     const double noisy = fmax(share, noise_share(sampler, last) / 4.0) * largest_norm;
-    const double rest = mbopt_rule_has_velocity(options->optimizer) ? 1.0 - options->beta1 : 1.0;
+    const double rest = mbopt_rule_has_momentum(options->optimizer) ? 1.0 - options->beta1 : 1.0;
     const double smoothness =
         curvature_bound(problem) * ((1.0 - share) * eigenvalue + noisy / rest) + options->l2;
     *rate = smoothness > 0.0 ? 0.5 / smoothness : 1.0;

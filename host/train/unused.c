@@ -7,10 +7,10 @@ void mbopt_remark_on_unused(const mbopt_options *options, const mbopt_optimizer 
                             int count)
 {
     const mbopt_options defaults = MBOPT_OPTIONS_INIT;
-    bool velocity = false, squares = false, decays_squares = false, adam = false, adamw = false;
+    bool momentum = false, squares = false, decays_squares = false, adam = false, adamw = false;
     for (int i = 0; i < count; i++) {
         const mbopt_optimizer rule = mbopt_plan_rule(optimizers[i]);
-        velocity |= mbopt_rule_has_velocity(rule);
+        momentum |= mbopt_rule_has_momentum(rule);
         squares |= mbopt_rule_has_squares(rule);
         decays_squares |= mbopt_rule_has_squares(rule) && rule != MBOPT_OPTIMIZER_ADAGRAD;
         adam |= mbopt_rule_has_velocity(rule) && mbopt_rule_has_squares(rule);
@@ -23,7 +23,7 @@ void mbopt_remark_on_unused(const mbopt_options *options, const mbopt_optimizer 
         const char *flag, *users;
     } checks[] = {
         {GIVEN(delta), options->loss == MBOPT_LOSS_HUBER, "delta", "--loss huber"},
-        {GIVEN(beta1), velocity, "beta1", "the momentum rules and Adam"},
+        {GIVEN(beta1), momentum, "beta1", "the momentum rules and Adam"},
         {GIVEN(beta2), decays_squares, "beta2", "rmsprop and Adam"},
         {GIVEN(eps), squares, "eps", "the adaptive rules"},
         {GIVEN(eps_place), squares, "eps-place", "the adaptive rules"},

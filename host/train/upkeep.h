@@ -42,6 +42,9 @@ static inline mbopt_upkeep mbopt_upkeep_for(const mbopt_problem *problem,
         return MBOPT_UPKEEP_EVERY;
     if (adapts)
         return rule->kind == MBOPT_OPTIMIZER_ADAGRAD ? MBOPT_UPKEEP_LAZY : MBOPT_UPKEEP_DRIFT;
+    if (rule->kind == MBOPT_OPTIMIZER_SVRG)
+        return !problem->offsets && (rule->l1 == 0.0f || lazy) ? MBOPT_UPKEEP_DRIFT
+                                                               : MBOPT_UPKEEP_EVERY;
     const bool plain = rule->kind == MBOPT_OPTIMIZER_SGD;
     if (rule->l1 == 0.0f)
         return plain ? MBOPT_UPKEEP_SCALED : MBOPT_UPKEEP_DRIFT;

@@ -50,7 +50,8 @@ mbopt_status mbopt_options_to_go_on(const mbopt_model *earlier, const mbopt_opti
     if (options->l2 == MBOPT_AUTO && options->c == MBOPT_AUTO)
         options->l2 = first->l2;
     if (options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO && options->tol == MBOPT_AUTO)
-        options->epochs = 1.0;
+        options->epochs =
+            options->optimizer == MBOPT_OPTIMIZER_SVRG ? 1.0 + MBOPT_ANCHOR_EPOCHS : 1.0;
     return MBOPT_OK;
 }
 

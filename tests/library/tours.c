@@ -300,7 +300,7 @@ const tour tours[] = {
     {"train", train_with, "threads=1"},
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},
     {"train", validate, "lr=0.5 epochs=4 average patience=1 threads=1"},
-    {"train", weigh, "optimizer=sgd steps=2 threads=1"},
+    {"train", weigh, "optimizer=svrg steps=2 threads=1"},
     {"sweep", sweep, "epochs=2 threads=1"},
     {"sweep", sweep, "optimizer=auto steps=3 threads=1"},
     {"model", keep_and_use_a_model, "steps=5"},
@@ -312,7 +312,7 @@ const tour tours[] = {
 const tour card_tours[] = {
     {"train", train_with, "device=cuda engine=fused steps=2"},
     {"train", train_with, "device=cuda engine=cublas steps=2"},
-    {"train", weigh, "device=cuda optimizer=sgd steps=2"},
+    {"train", weigh, "device=cuda optimizer=svrg steps=2"},
     {"sweep", sweep, "device=cuda engine=fused batch-size=8 lr=0.1 steps=2"},
     {"online", learn_online, "device=cuda engine=fused steps=2"},
     {0},

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "sweep/sweeps.h"
+#include "train/backend.h"
 
 static mbopt_options backend;
 
@@ -79,6 +80,20 @@ static void test_every_loss_with_few_outputs_and_many(void)
             table_weigh(&data, i);
         hold_to_reference(data, method(cases[i].flags), &grid, 36);
     }
+}
+
+/* Each run has anchors of its own, and its stops fall between snapshots and on them. */
+static void test_svrg(void)
+{
+    static const int64_t sizes[] = {1, 4, 6, MBOPT_FULL_BATCH};
+    mbopt_grid grid = MBOPT_GRID_INIT;
+    SET_LIST(grid, batch_sizes, batch_size_count, sizes);
+    SET_LIST(grid, rates, rate_count, rates);
+    grid.seeds = 2;
+    grid.target = 0.0;
+    for (int classes = 2; classes < 4 && !mbopt_asks_for_fused(&backend); classes++)
+        hold_to_reference(table_make(11, 5, classes, 1), method("optimizer=svrg steps=25"), &grid,
+                          24);
 }
 
 /* More runs than a card has multiprocessors, or a vector has lanes. */
@@ -178,6 +193,7 @@ int main(int argc, char **argv)
     return run_suite("runs together", (CU_TestInfo[]){
                                           TEST(test_every_list_at_once),
                                           TEST(test_every_loss_with_few_outputs_and_many),
+                                          TEST(test_svrg),
                                           TEST(test_random_grids),
                                           TEST(test_diverged_runs_disturb_no_other),
                                           TEST(test_waves_change_no_result),

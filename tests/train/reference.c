@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "math/draw.h"
 #include "support/harness.h"
@@ -147,7 +148,7 @@ static double move(const mbopt_options *options, double k, double g, double *v, 
 {
     const double a = rate_at(options, k), beta1 = options->beta1, beta2 = options->beta2;
     const mbopt_optimizer rule = options->optimizer;
-    if (rule == MBOPT_OPTIMIZER_SGD)
+    if (rule == MBOPT_OPTIMIZER_SGD || rule == MBOPT_OPTIMIZER_SVRG)
         return -a * g;
     if (rule == MBOPT_OPTIMIZER_MOMENTUM || rule == MBOPT_OPTIMIZER_NESTEROV) {
         *v = beta1 * *v - a * g;
@@ -219,6 +220,25 @@ static double threshold(const mbopt_options *options, double k, double l1, doubl
     return copysign(fmax(fabs(w) - rate * l1, 0.0), w);
 }
 
+/* Adds `factor` times the gradient of a row's loss at `fit` to `g`. */
+static void add_gradient(const table *data, const mbopt_options *options, const reference *fit,
+                         int64_t row, double factor, double *x, double *z, double *g)
+{
+    const int64_t width = data->features + 1;
+    visit_row(data, options, fit, row, x, z);
+    for (int k = 0; k < fit->outputs; k++)
+        for (int64_t j = 0; j < width; j++)
+            g[k * width + j] += factor * z[k] * x[j];
+}
+
+/* Two epochs of steps. */
+static int64_t snapshot_period(const mbopt_sampler *sampler)
+{
+    return mbopt_sampler_has_passes(sampler)
+               ? 2 * sampler->steps_per_pass
+               : mbopt_ceil_div(2 * sampler->rows, sampler->batch_size);
+}
+
 reference reference_train(const table *data, const mbopt_options *options)
 {
     const int64_t width = data->features + 1;
@@ -230,12 +250,16 @@ reference reference_train(const table *data, const mbopt_options *options)
                      calloc(width, sizeof(double)),
                      0.0,
                      0.0};
-    double *g = calloc(3 * size + 2 * width + outputs, sizeof(double));
-    double *v = g + size, *r = v + size, *x = r + size, *factors = x + width;
+    double *g = calloc(5 * size + 2 * width + outputs, sizeof(double));
+    double *v = g + size, *r = v + size, *full = r + size, *x = full + 2 * size,
+           *factors = x + width;
     double *z = factors + width, *w = fit.weights;
     find_scaling(data, options, &fit);
     for (int64_t i = 0; data->weights && i < data->rows; i++)
         fit.mean_weight += data->weights[i] / (double)data->rows;
+    const bool svrg = options->optimizer == MBOPT_OPTIMIZER_SVRG;
+    reference snapshot = fit;
+    snapshot.weights = full + size;
 
     const mbopt_sampler sampler = mbopt_sampler_make(
         options->batch_size == MBOPT_FULL_BATCH ? MBOPT_SAMPLING_CYCLIC : options->sampling,
@@ -244,13 +268,19 @@ reference reference_train(const table *data, const mbopt_options *options)
         const mbopt_batch batch = mbopt_batch_at(&sampler, step);
         const mbopt_random key = mbopt_philox(options->seed, batch.stream);
         weigh_columns(data, options, &sampler, step, factors);
+        if (svrg && step % snapshot_period(&sampler) == 0) {
+            memcpy(snapshot.weights, w, size * sizeof *w);
+            memset(full, 0, size * sizeof *full);
+            for (int64_t i = 0; i < data->rows; i++)
+                add_gradient(data, options, &snapshot, i, 1.0 / (double)data->rows, x, z, full);
+        }
         for (int64_t j = 0; j < size; j++)
-            g[j] = factors[j % width] * options->l2 * w[j];
+            g[j] = factors[j % width] * options->l2 * w[j] + full[j];
         for (int64_t i = 0; i < batch.count; i++) {
-            visit_row(data, options, &fit, mbopt_draw(&sampler, &key, batch.first + i), x, z);
-            for (int k = 0; k < outputs; k++)
-                for (int64_t j = 0; j < width; j++)
-                    g[k * width + j] += z[k] * x[j] / (double)batch.count;
+            const int64_t row = mbopt_draw(&sampler, &key, batch.first + i);
+            add_gradient(data, options, &fit, row, 1.0 / (double)batch.count, x, z, g);
+            if (svrg)
+                add_gradient(data, options, &snapshot, row, -1.0 / (double)batch.count, x, z, g);
         }
         for (int64_t j = 0; j < size; j++) {
             if (isnan(factors[j % width]))

@@ -6,6 +6,7 @@
 
 #include "math/inline.h"
 #include "support/harness.h"
+#include "train/backend.h"
 #include "train/fit.h"
 
 static mbopt_options backend;
@@ -54,15 +55,18 @@ static bool may_refuse(const shape *size)
     return on_chip_only && size->features * mbopt_max(size->classes, 4) > 3000;
 }
 
-static void check(const shape *size, int number)
+static void check_rule(const shape *size, int number, mbopt_optimizer rule)
 {
     table data = table_make(size->rows, size->features, size->classes, number);
     if (number % 7 >= 4)
         table_weigh(&data, number);
-    const mbopt_options options = method_number(number, size);
+    mbopt_options options = method_number(number, size);
+    options.optimizer = rule;
     mbopt_model *model;
     const mbopt_status status = try_fit(&data, &options, &model);
-    if (status && may_refuse(size)) {
+    if (rule == MBOPT_OPTIMIZER_SVRG && mbopt_asks_for_fused(&backend)) {
+        ASSERT_FAILS(status, MBOPT_ERR_DEVICE, "use --engine cublas");
+    } else if (status && may_refuse(size)) {
         ASSERT_FAILS(status, MBOPT_ERR_DEVICE, "fit in shared memory");
     } else {
         ASSERT_OK(status);
@@ -75,6 +79,11 @@ static void check(const shape *size, int number)
     }
     mbopt_model_free(model);
     table_free(&data);
+}
+
+static void check(const shape *size, int number)
+{
+    check_rule(size, number, method_number(number, size).optimizer);
 }
 
 static void test_awkward_shapes_with_short_last_batches(void)
@@ -105,6 +114,22 @@ static void test_large_batches(void)
     check(&(shape){600, 70, 10, 257, 4}, 14);
     check(&(shape){20011, 3, 0, MBOPT_FULL_BATCH, 3}, 1);
     check(&(shape){40, 5, 3, 1000, 3}, 2); /* with replacement, from fewer rows than a batch */
+}
+
+/* Past a second snapshot at least. The last shapes share steps or passes among threads and slabs.
+ */
+static void test_svrg(void)
+{
+    static const shape sizes[] = {{9, 6, 2, 1, 40},
+                                  {23, 33, 0, 8, 15},
+                                  {29, 7, 3, 10, 14},
+                                  {12, 15, 6, 1, 30},
+                                  {40, 3, 11, 16, 13}};
+    for (int number = 0; number < 22; number++)
+        check_rule(&sizes[number % 5], number, MBOPT_OPTIMIZER_SVRG);
+    check_rule(&(shape){64, 3000, 3, 32, 6}, 4, MBOPT_OPTIMIZER_SVRG);
+    check_rule(&(shape){3001, 28, 2, 1400, 8}, 7, MBOPT_OPTIMIZER_SVRG);
+    check_rule(&(shape){66000, 2, 0, MBOPT_FULL_BATCH, 3}, 5, MBOPT_OPTIMIZER_SVRG);
 }
 
 /* Too wide for two rows to fit in any card's shared memory. */
@@ -152,6 +177,7 @@ int main(int argc, char **argv)
                                       TEST(test_awkward_shapes_with_short_last_batches),
                                       TEST(test_every_rule_with_every_loss),
                                       TEST(test_large_batches),
+                                      TEST(test_svrg),
                                       TEST(test_very_wide_rows),
                                       TEST(test_random_shapes),
                                       TEST(test_reruns_give_the_same_bits_wherever_chunks_fall),

@@ -89,6 +89,8 @@ static void test_fits_match_the_host(void)
     table weighted = table_make(70, 7, 3, 6);
     table_weigh(&weighted, 1);
     compare_fits(weighted, "optimizer=sgd batch-size=8 steps=20");
+    if (backend.engine != MBOPT_ENGINE_FUSED)
+        compare_fits(table_make(50, 6, 3, 7), "optimizer=svrg batch-size=16 epochs=6");
 }
 
 /* Rows of 1 MB: fewer steps' rows are staged than a run takes, and a pass takes several slabs. */

@@ -42,6 +42,7 @@ static void test_every_rule_ends_at_the_same_optimum_with_exact_zeros(void)
     const double objective = (0.64 + 0.09 + 0.4225 + 0.2025) / 2 + 0.125 * 1.8 + 0.5 * 1.8;
     static const char *const rules[] = {
         "optimizer=sgd lr=0.5",
+        "optimizer=svrg lr=0.5",
         "optimizer=momentum lr=0.2 beta1=0.6",
         "optimizer=momentum-ema lr=0.5 beta1=0.6",
         "optimizer=nesterov lr=0.2 beta1=0.6",

@@ -204,7 +204,8 @@ static void check_cohort(int number, mbopt_optimizer kind, bool lazy, int64_t ba
         {mbopt_sampler_make(number % 4, number, problem.rows.count, batch_size, false),
          {MBOPT_SCHEDULE_LINEAR, 4 * steps, .log_beta1 = -INFINITY, .log_beta2 = -INFINITY},
          {kind, 0.5f, 0.75f, 0.5f, 0.25f, .eps_outside = 0.1f},
-         lazy},
+         lazy,
+         0},
         tunings,
         TUNINGS,
         seeds};

@@ -1,6 +1,7 @@
 /* Passes for the losses and the gradients of many runs at once. */
 #pragma once
 
+#include "cpu/simd/anchors.h"
 #include "cpu/simd/losses.h"
 #include "cpu/simd/passes.h"
 
@@ -48,7 +49,7 @@ static void add_squared_lengths(const tile *rows)
     }
 }
 
-/* The workspace is fresh, so its sums start at zero. */
+/* It adds to the sums in the scratch. */
 static void sum_gradients(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
                           int64_t first, int64_t end)
 {
@@ -60,7 +61,10 @@ static void sum_gradients(const mbopt_cpu_model *model, const mbopt_cpu_scratch 
         for (int64_t row = first; row < short_end; row += model->tile_rows) {
             const float *row_weights = score_with_targets(&rows, row, short_end, targets, room);
             slopes_tile(model, targets, row_weights, rows.count, scratch->scores);
-            add_squared_lengths(&rows);
+            if (model->anchors)
+                keep_anchors(model, row, rows.count, scratch->scores);
+            else
+                add_squared_lengths(&rows);
             gradient_tile(&rows, row > first, scratch->gradient);
         }
         for (int64_t j = 0; j < model->problem.outputs * model->width; j++)

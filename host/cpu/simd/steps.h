@@ -1,6 +1,7 @@
 /* Training steps. Sums run in a fixed order, so a rerun gives the same bits. */
 #pragma once
 
+#include "cpu/simd/anchors.h"
 #include "cpu/simd/products.h"
 #include "cpu/simd/queue.h"
 #include "cpu/simd/slopes.h"
@@ -18,6 +19,7 @@ MBOPT_INLINE const mbopt_row_id *take_rows(tile *rows, row_queue *queue, int cou
         targets[i] = all_targets[ids[i]];
     }
     ask_for_row_weights(&rows->model->problem, coming, count);
+    ask_for_anchors(rows->model, coming, count);
     return ids;
 }
 
@@ -70,6 +72,7 @@ MBOPT_INLINE void single_row_steps(int outputs, const mbopt_cpu_model *model,
         if (team->size > 1)
             join_scores(team, 1, 0, outputs, scores);
         row_slopes(model, outputs, target, row_weights ? row_weights + *id : NULL, scores);
+        subtract_anchors(model, id, 1, 1, scores);
         for (int k = 0; k < outputs; k++) {
             step.per_row = scores[k];
             update(model, &method->rule, step, (stretch){k, 0, model->width, scratch->tile}, &row);
@@ -92,6 +95,7 @@ static void sum_few_rows(const mbopt_cpu_team *team, tile *rows, row_queue *queu
         if (team->sharing == MBOPT_SHARE_COLUMNS)
             join_scores(team, problem->outputs, SCORE_STRIDE, rows->count, rows->scratch->scores);
         slopes_tile(rows->model, targets, row_weights, rows->count, rows->scratch->scores);
+        subtract_anchors(rows->model, ids, rows->count, SCORE_STRIDE, rows->scratch->scores);
         gradient_tile(rows, done > 0, gradient);
         done += rows->count;
     } while (done < count);
