@@ -1,6 +1,12 @@
 #include "data/block.h"
 
+#include <sys/mman.h>
+
 #include "core/memory.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux before 5.14 refuses it, which costs only time */
+#endif
 
 enum { LEAST_BYTES = 4 << 10, LEAST_SHED_BYTES = 2 << 20 };
 
@@ -20,6 +26,12 @@ bool mbopt_block_reserve(mbopt_block *block, size_t bytes)
         return true;
     const size_t ample = block->bytes + block->bytes / 2;
     return resize(block, bytes > ample ? bytes : ample);
+}
+
+void mbopt_block_touch(const mbopt_block *block, size_t offset, size_t bytes)
+{
+    if (offset + bytes <= block->bytes)
+        madvise((char *)block->start + offset, bytes, MADV_POPULATE_WRITE);
 }
 
 void mbopt_block_shed(mbopt_block *block, size_t bytes)

@@ -10,6 +10,15 @@ static inline int64_t mbopt_sparse_bytes(int64_t rows, int64_t entries)
            entries * (int64_t)(sizeof(int32_t) + sizeof(float));
 }
 
+/* Whether reserving would change nothing. */
+static inline bool mbopt_sparse_has_room(const mbopt_row_arrays *arrays, int64_t rows,
+                                         int64_t entries)
+{
+    return (rows + 1) * sizeof(int64_t) <= arrays->starts.bytes &&
+           entries * sizeof(int32_t) <= arrays->columns.bytes &&
+           entries * sizeof(float) <= arrays->values.bytes;
+}
+
 /* Makes room for CSR arrays of this size. Returns false if there is no memory. */
 bool mbopt_sparse_reserve(mbopt_row_arrays *arrays, int64_t rows, int64_t entries);
 

@@ -1,6 +1,7 @@
 #include "input/csr_builder.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -8,7 +9,11 @@
 #include "data/storage.h"
 #include "model/model.h"
 
-enum { MEGABYTE = 1000000 };
+enum {
+    MEGABYTE = 1000000,
+    HUGE_PAGE_ENTRIES = 1 << 19,
+    MOST_ENTRIES_AHEAD = 4 * HUGE_PAGE_ENTRIES
+};
 
 mbopt_csr_builder mbopt_csr_builder_start(mbopt_data *data, const mbopt_read_options *options)
 {
@@ -20,6 +25,7 @@ mbopt_csr_builder mbopt_csr_builder_start(mbopt_data *data, const mbopt_read_opt
         .is_fixed = model != NULL,
         .must_fit_densely = options->storage == MBOPT_STORAGE_DENSE,
         .memory_limit = mbopt_memory_limit(),
+        .moving = PTHREAD_RWLOCK_INITIALIZER,
     };
 }
 
@@ -35,18 +41,45 @@ mbopt_entries mbopt_csr_builder_held(const mbopt_csr_builder *builder)
                            (float *)arrays->values.start + builder->entries, builder->held};
 }
 
+static bool make_room(mbopt_csr_builder *builder, int64_t rows, int64_t entries)
+{
+    mbopt_row_arrays *arrays = &builder->data->owned;
+    if (mbopt_sparse_has_room(arrays, rows, entries))
+        return true;
+    pthread_rwlock_wrlock(&builder->moving);
+    const bool has_room = mbopt_sparse_reserve(arrays, rows, entries);
+    pthread_rwlock_unlock(&builder->moving);
+    return has_room;
+}
+
 /* Makes room for one more row, of `count` entries. */
-static mbopt_status reserve(const mbopt_csr_builder *builder, int64_t count, int64_t line)
+static mbopt_status reserve(mbopt_csr_builder *builder, int64_t count, int64_t line)
 {
     const int64_t rows = builder->rows + 1, entries = builder->entries + count;
     const int64_t bytes = mbopt_sparse_bytes(rows, entries);
-    if (bytes <= builder->memory_limit &&
-        mbopt_sparse_reserve(&builder->data->owned, rows, entries))
+    const int64_t wanted = entries + mbopt_min(entries / 16, MOST_ENTRIES_AHEAD);
+    if (bytes <= builder->memory_limit && make_room(builder, rows, wanted)) {
+        atomic_store_explicit(&builder->wanted, wanted, memory_order_relaxed);
         return MBOPT_OK;
+    }
     return mbopt_fail(MBOPT_ERR_MEMORY,
                       "%s: line %" PRId64 ": no memory for %" PRId64 " rows with %" PRId64
                       " non-zeros, which take %" PRId64 " MB",
                       builder->data->name, line, rows, entries, bytes / MEGABYTE);
+}
+
+void mbopt_csr_builder_touch_ahead(mbopt_csr_builder *builder)
+{
+    int64_t first = builder->touched;
+    if (first + HUGE_PAGE_ENTRIES > builder->wanted ||
+        !atomic_compare_exchange_strong(&builder->touched, &first, first + HUGE_PAGE_ENTRIES))
+        return;
+    const mbopt_row_arrays *arrays = &builder->data->owned;
+    pthread_rwlock_rdlock(&builder->moving);
+    mbopt_block_touch(&arrays->columns, first * sizeof(int32_t),
+                      HUGE_PAGE_ENTRIES * sizeof(int32_t));
+    mbopt_block_touch(&arrays->values, first * sizeof(float), HUGE_PAGE_ENTRIES * sizeof(float));
+    pthread_rwlock_unlock(&builder->moving);
 }
 
 /* `from` may be `to` itself. */

@@ -2,6 +2,8 @@
  * Nothing here grows with the highest index. */
 #pragma once
 
+#include <pthread.h>
+
 #include "data/data.h"
 #include "input/sparse_row.h"
 
@@ -13,6 +15,10 @@ typedef struct {
     int64_t memory_limit;
     int64_t rows, entries;
     int64_t held; /* entries of a row that is arriving in parts; they follow the others */
+
+    /* In entries: how far pages should be ready, and how far threads have undertaken that. */
+    _Atomic int64_t wanted, touched;
+    pthread_rwlock_t moving; /* written to move the arrays, and read to touch them */
 } mbopt_csr_builder;
 
 /* With a model, rows get its features, and may have no others. */
@@ -26,6 +32,10 @@ mbopt_status mbopt_csr_builder_hold(mbopt_csr_builder *builder, const mbopt_entr
 mbopt_entries mbopt_csr_builder_held(const mbopt_csr_builder *builder);
 
 mbopt_status mbopt_csr_builder_add(mbopt_csr_builder *builder, const mbopt_sparse_row *row);
+
+/* Gets fresh pages ready for the rows to come: zeroing them can take as long as parsing. Unlike the
+ * other calls, it may run on any number of threads beside them. */
+void mbopt_csr_builder_touch_ahead(mbopt_csr_builder *builder);
 
 /* Describes the rows in the data. No rows, or no features, is an error. */
 mbopt_status mbopt_csr_builder_finish(const mbopt_csr_builder *builder);

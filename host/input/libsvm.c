@@ -116,6 +116,13 @@ static mbopt_status merge_piece(void *context, const mbopt_piece *piece, void *s
                : reject_line(self, stream->status, line, stream->failure);
 }
 
+static void work_ahead(void *context)
+{
+    const reader *self = context;
+    if (self->builder)
+        mbopt_csr_builder_touch_ahead(self->builder);
+}
+
 static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder, int threads,
                               mbopt_labels **labels)
 {
@@ -128,7 +135,8 @@ static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder, 
                    .builder = builder,
                    .line = 1,
                    .place = MBOPT_BEFORE_ROW};
-    const mbopt_stages stages = {mbopt_libsvm_parsed_bytes, parse_piece, merge_piece, &self};
+    const mbopt_stages stages = {mbopt_libsvm_parsed_bytes, parse_piece, merge_piece, work_ahead,
+                                 &self};
     return mbopt_pipeline_run(stream, &stages, threads);
 }
 

@@ -97,6 +97,7 @@ static void work(pipeline *line, const worker *self, int64_t limit)
     for (int64_t number; (number = take(line, self->text, limit, &piece)) >= 0;) {
         line->stages->parse(line->stages->context, &piece, self->scratch);
         merge_in_turn(line, number, &piece, self->scratch);
+        line->stages->work_ahead(line->stages->context);
     }
 }
 

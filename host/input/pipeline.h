@@ -20,6 +20,9 @@ typedef struct {
     /* Both run on one thread for one piece. A merge that fails ends the reading. */
     void (*parse)(const void *context, const mbopt_piece *piece, void *scratch);
     mbopt_status (*merge)(void *context, const mbopt_piece *piece, void *scratch);
+
+    /* Runs between pieces, when no thread waits for this one, on work that spares later merges. */
+    void (*work_ahead)(void *context);
     void *context;
 } mbopt_stages;
 
