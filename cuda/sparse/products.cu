@@ -35,7 +35,8 @@ struct MarkedProduct {
     __device__ Term term(int64_t place) const
     {
         const uint2 entry = __ldg(reinterpret_cast<const uint2 *>(list.entries + place));
-        return {entry.x, __uint_as_float(entry.y), entry.x == list.end_mark, 0};
+        const bool ends = entry.x == list.end_mark;
+        return {ends ? end.index : entry.x, ends ? end.value : __uint_as_float(entry.y), ends, 0};
     }
 
     __device__ float factor(uint32_t index) const
@@ -44,16 +45,12 @@ struct MarkedProduct {
     }
 
     const MarkedList &list;
+    Entry end; // what an end mark counts as
     const float *factors;
     unsigned columns;
 };
 
 struct ScoreProduct : MarkedProduct {
-    __device__ float multiply(const Term &term) const
-    {
-        return (term.ends ? 1.0f : term.value) * factor(term.index); // the end is the intercept
-    }
-
     __device__ void finish(uint32_t row, float sum) const
     {
         scores[uint64_t{row} * columns] = sum;
@@ -63,12 +60,6 @@ struct ScoreProduct : MarkedProduct {
 };
 
 struct GradientProduct : MarkedProduct {
-    __device__ float multiply(const Term &term) const
-    {
-        const float slope = factor(term.ends ? 0 : term.index);
-        return term.ends ? 0.0f : term.value * slope;
-    }
-
     __device__ void finish(uint32_t feature, float sum) const
     {
         if (sum != 0.0f)
@@ -79,9 +70,11 @@ struct GradientProduct : MarkedProduct {
     double per_row;
 };
 
-static __device__ Crew whole_launch()
+template <typename ProductFor>
+static __device__ void sum_list(const MarkedList &list, const Columns &columns, const Meeting &meeting, ProductFor product_for)
 {
-    return {static_cast<int>(first_item() / WARP), static_cast<int>(item_stride() / WARP), false};
+    const Crew launch = {static_cast<int>(first_item() / WARP), static_cast<int>(item_stride() / WARP), false};
+    sum_segments(list.tile_count, [&](int i) { return list.tiles[i]; }, columns, meeting, launch, product_for);
 }
 
 /* Split: one warp per tile and group of columns, as in the next kernel.
@@ -91,8 +84,9 @@ static __global__ void scores_kernel(MarkedList rows, const float *by_feature, C
                                      Meeting meeting, float *scores)
 {
     const auto count = static_cast<unsigned>(columns.count);
-    sum_segments(rows.tiles, rows.tile_count, columns, meeting, whole_launch(), [&](int column) {
-        return ScoreProduct{{rows, by_feature + column, count}, scores + column};
+    const Entry intercept = {rows.end_mark, 1.0f};
+    sum_list(rows, columns, meeting, [&](int column) {
+        return ScoreProduct{{rows, intercept, by_feature + column, count}, scores + column};
     });
 }
 
@@ -101,11 +95,9 @@ static __global__ void gradients_kernel(MarkedList features, const float *slopes
                                         double *gradients)
 {
     const auto count = static_cast<unsigned>(columns.count);
-    sum_segments(features.tiles, features.tile_count, columns, meeting, whole_launch(),
-                 [&](int column) {
-                     return GradientProduct{
-                         {features, slopes + column, count}, gradients + column * line, per_row};
-                 });
+    sum_list(features, columns, meeting, [&](int column) {
+        return GradientProduct{{features, {}, slopes + column, count}, gradients + column * line, per_row};
+    });
 }
 
 static int64_t threads_for(const MarkedList &list, const Columns &columns)

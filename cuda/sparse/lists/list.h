@@ -5,6 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "math/inline.h"
@@ -51,7 +52,7 @@ MBOPT_INLINE int lane_bits_for(int count)
 
 inline Columns make_columns(int count)
 {
-    const int bits = lane_bits_for(count);
+    const int bits = count == 1 ? 0 : lane_bits_for(std::max(count, ROUNDS_PER_TRIP));
     return {count, static_cast<int>(mbopt_ceil_div(count, 1 << bits)), bits};
 }
 

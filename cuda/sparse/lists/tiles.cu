@@ -38,7 +38,7 @@ static __device__ Tile start_tile(const Cut &cut, int64_t list, int64_t mark)
     if (mark < last) {
         tile.begin = mark == first ? tile.begin : place;
         tile.part = static_cast<int>(mark - first);
-        tile.parts = static_cast<int>(last - first);
+        tile.parts = last - first > 1 ? static_cast<int>(last - first) : 0;
     } else if (first < last) {
         tile.begin = tile.end;
         tile.segment++;

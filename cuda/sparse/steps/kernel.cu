@@ -37,7 +37,7 @@ struct Team {
     template <typename Product>
     __device__ void sum(const Tile *tiles, const Batch &batch) const
     {
-        sum_segments(tiles, job.plan.tiles, columns, meeting, crew,
+        sum_segments(job.plan.tiles, [&](int i) { return tiles[i]; }, columns, meeting, crew,
                      [&](int column) { return Product(strand(column), batch, column); });
     }
 
@@ -177,11 +177,11 @@ __device__ void score_offsets(const Team &team)
 {
     const int64_t features = team.job.problem.features;
     const int parts = team.job.plan.tiles;
-    for_own_tiles(parts, team.columns, team.crew, [&](int part, const Lane &lane) {
-        const Tile tile = {features * part / parts, features * (part + 1) / parts, 0, part, parts};
-        sum_part(OffsetProduct{team.strand(lane.column)}, lane, tile, part, team.columns,
-                 team.meeting, team.crew);
-    });
+    const auto part_at = [&](int part) {
+        return Tile{features * part / parts, features * (part + 1) / parts, 0, part, parts};
+    };
+    sum_segments(parts, part_at, team.columns, team.meeting, team.crew,
+                 [&](int column) { return OffsetProduct{team.strand(column)}; });
 }
 
 /* Takes `count` steps: the scores from the batch's list of rows, a barrier, the gradient and the

@@ -30,7 +30,7 @@ void size_blocks(Plan &plan)
     constexpr int ROUNDS_WORTH_A_MEETING = 4 * ROUNDS_PER_TRIP;
     const int height = entries_per_round(plan.columns), groups = plan.columns.groups;
     const double filling = std::max(1, plan.members * MOST_WARPS / groups);
-    const double tiles = std::min(std::ceil(plan.entries / height),
+    const double tiles = std::min(std::ceil(plan.entries / std::min(WARP, ROUNDS_PER_TRIP * height)),
                                   filling * std::ceil(plan.entries / filling / LONGEST_TILE));
     plan.tiles = static_cast<int>(tiles);
     plan.longest_whole = int64_t{ROUNDS_WORTH_A_MEETING} * height;
@@ -57,8 +57,8 @@ struct Cycles {
 
 Cycles team_cycles(const Shape &shape, const Plan &plan)
 {
-    constexpr double TRIP = 1200, GRID_BARRIER = 2500, BLOCK_BARRIER = 100;
-    constexpr double CYCLES_PER_ROUND = 40, FLOATS_PER_SECTOR = 8;
+    constexpr double TRIP = 1200, GRID_BARRIER = 2000, PER_MEMBER = 4, BLOCK_BARRIER = 100;
+    constexpr double CYCLES_PER_ROUND = 20, FLOATS_PER_SECTOR = 8;
     const mbopt_optimizer kind = shape.cohort.method.rule.kind;
     const bool every = plan.upkeep == MBOPT_UPKEEP_EVERY;
     const double fields = 1 + mbopt_rule_has_velocity(kind) + mbopt_rule_has_squares(kind);
@@ -71,7 +71,7 @@ Cycles team_cycles(const Shape &shape, const Plan &plan)
                          static_cast<double>(shape.problem.rows.features) / plan.members;
     const int phases = 2 + mbopt_loss_is_softmax(shape.problem.loss, shape.problem.outputs) +
                        every + (every && shape.problem.offsets);
-    return {phases * (plan.grid ? GRID_BARRIER : BLOCK_BARRIER) + (phases - 2 + 2 * trips) * TRIP,
+    return {phases * (plan.grid ? GRID_BARRIER + PER_MEMBER * plan.members : BLOCK_BARRIER) + (phases - 2 + 2 * trips) * TRIP,
             std::max(sectors, rounds * CYCLES_PER_ROUND) +
                 swept * (8 * fields + 4) / L2_BYTES_PER_CYCLE};
 }

@@ -34,15 +34,15 @@ struct ScoreProduct {
         const auto extra = static_cast<int>(feature - problem.features);
         const float value = list.entries[place].value;
         return {feature,
-                extra < 0 ? value * scale : mbopt_extra_in_score(extra, problem.intercept, value),
+                extra < 0 ? value : mbopt_extra_in_score(extra, problem.intercept, value),
                 extra == strand.job.plan.extras - 1, 0};
     }
 
-    __device__ float multiply(const Term &term) const
+    __device__ float factor(uint32_t feature) const
     {
-        return term.value * (UPKEEP == MBOPT_UPKEEP_DRIFT
-                                 ? strand.load_drifted(term.index, batch.now.in_window).w
-                                 : *strand.place(term.index));
+        if (UPKEEP == MBOPT_UPKEEP_DRIFT)
+            return strand.load_drifted(feature, batch.now.in_window).w;
+        return *strand.place(feature) * (feature < problem.features ? scale : 1.0f);
     }
 
     __device__ void finish(uint32_t slot, float score) const
@@ -90,9 +90,9 @@ struct UpdateProduct {
                 list.keys[place + 1] != key, key};
     }
 
-    __device__ float multiply(const Term &term) const
+    __device__ float factor(uint32_t slot) const
     {
-        return term.value * slopes[uint64_t{term.index} * job.plan.columns.count];
+        return slopes[uint64_t{slot} * static_cast<unsigned>(job.plan.columns.count)];
     }
 
     __device__ void finish(uint32_t key, float sum) const
@@ -135,14 +135,16 @@ struct UpdateProduct {
 
 /* The sum of offset * weight, as one segment with an entry for every feature. */
 struct OffsetProduct {
+    static constexpr bool KEYED = false;
+
     __device__ Term term(int64_t place) const
     {
         return {static_cast<uint32_t>(place), strand.job.problem.offsets[place], false, 0};
     }
 
-    __device__ float multiply(const Term &term) const
+    __device__ float factor(uint32_t feature) const
     {
-        return term.value * *strand.place(term.index);
+        return *strand.place(feature);
     }
 
     __device__ void finish(uint32_t, float sum) const
