@@ -9,7 +9,7 @@
 namespace mbopt::sparse {
 namespace {
 
-constexpr int64_t TILE_ENTRIES = 256;
+constexpr int64_t TILE_ENTRIES = 512;
 
 int tiles_for(int64_t entries)
 {

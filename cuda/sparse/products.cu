@@ -41,7 +41,7 @@ struct MarkedProduct {
 
     __device__ float factor(uint32_t index) const
     {
-        return __ldg(factors + uint64_t{index} * columns);
+        return __ldg(line_of(factors, index, columns));
     }
 
     const MarkedList &list;
@@ -53,7 +53,7 @@ struct MarkedProduct {
 struct ScoreProduct : MarkedProduct {
     __device__ void finish(uint32_t row, float sum) const
     {
-        scores[uint64_t{row} * columns] = sum;
+        *line_of(scores, row, columns) = sum;
     }
 
     float *scores;

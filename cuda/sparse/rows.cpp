@@ -31,7 +31,7 @@ Rows::Rows(const mbopt_problem &source, cudaStream_t stream) : source(source)
     starts = upload(rows.count + 2, "the rows' places", stream,
                     [&](int64_t i) { return start_of(mbopt_min(i, rows.count)); });
     labels = upload(rows.count, "the targets", stream, [&](int64_t i) {
-        return Label{source.targets[i], source.row_weights ? source.row_weights[i] : 1.0f};
+        return Label{source.targets[i], mbopt_row_weight(&source, i)};
     });
     squared_lengths = upload(rows.count, "the rows' lengths", stream, [&](int64_t i) {
         return static_cast<float>(mbopt_sparse_squared_length(&source, i));

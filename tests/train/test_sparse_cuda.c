@@ -54,6 +54,7 @@ static mbopt_problem make_problem(shape wanted, uint64_t seed)
         .outputs = wanted.outputs,
         .intercept = wanted.intercept,
         .loss = wanted.loss,
+        .row_weights = random_floats(wanted.rows, 0.0, 2.0, &seed),
         .offsets = offsets,
         .offset_squares = offset_squares,
         .counts = counts,
@@ -129,8 +130,7 @@ static void plain_pass(const mbopt_problem *problem, const float *weights, doubl
 static void check_passes(shape wanted, int sets)
 {
     uint64_t seed = sets;
-    mbopt_problem problem = make_problem(wanted, seed);
-    problem.row_weights = random_floats(wanted.rows, 0.0, 2.0, &seed);
+    const mbopt_problem problem = make_problem(wanted, seed);
     const mbopt_options options = options_from("device=cuda");
     const int64_t each = mbopt_weight_count(&problem);
     float *weights = random_floats(sets * each, -1.0, 1.0, &seed);

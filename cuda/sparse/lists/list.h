@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "math/inline.h"
 
@@ -59,6 +60,15 @@ inline Columns make_columns(int count)
 MBOPT_INLINE int entries_per_round(const Columns &columns)
 {
     return 1 << (WARP_BITS - columns.lane_bits);
+}
+
+/* Line `index` of an array of floats. A pitch in bytes makes that one multiply-add. */
+template <typename Float>
+__host__ __device__ Float *line_of(Float *lines, uint32_t index, uint32_t pitch)
+{
+    using Byte = std::conditional_t<std::is_const_v<Float>, const char, char>;
+    const auto bytes = static_cast<uint32_t>(pitch * sizeof(Float));
+    return reinterpret_cast<Float *>(reinterpret_cast<Byte *>(lines) + uint64_t{index} * bytes);
 }
 
 /* Where the parts of long segments meet. */

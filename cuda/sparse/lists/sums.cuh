@@ -41,7 +41,8 @@ __device__ Term load_term(const Product &product, const Tile &rest, int ahead)
     const auto last = static_cast<int>(mbopt_min(rest.end - 1 - rest.begin, INT32_MAX));
     Term term = product.term(rest.begin + min(ahead, last));
     term.value = ahead <= last ? term.value : 0.0f;
-    term.ends = !rest.parts && (ahead < last ? term.ends : ahead == last);
+    const int last_end = rest.parts ? -1 : last;
+    term.ends = (ahead == last_end) | (term.ends & (ahead < last_end));
     return term;
 }
 
@@ -115,14 +116,22 @@ __device__ void take_strips(const Product &product, const Lane &lane, Tile &rest
     float sum = 0.0f, head_sum = 0.0f;
 #pragma unroll 1
     for (int done = 0; done < length; done += ROUNDS_PER_TRIP) {
-        float factors[ROUNDS_PER_TRIP];
+        float factors[ROUNDS_PER_TRIP], values[ROUNDS_PER_TRIP];
 #pragma unroll
-        for (int i = 0; i < ROUNDS_PER_TRIP; i++)
+        for (int i = 0; i < ROUNDS_PER_TRIP; i++) {
             factors[i] = product.factor(__shfl_sync(~0u, own.index, first + done + i));
+            values[i] = __shfl_sync(~0u, own.value, first + done + i);
+        }
+        if (!__any_sync(~0u, ends >> done & ((1u << ROUNDS_PER_TRIP) - 1))) {
+#pragma unroll
+            for (int i = 0; i < ROUNDS_PER_TRIP; i++)
+                sum += values[i] * factors[i];
+            continue;
+        }
 #pragma unroll
         for (int i = 0; i < ROUNDS_PER_TRIP; i++) {
             const uint32_t segment = __shfl_sync(~0u, own.segment, first + done + i);
-            sum += __shfl_sync(~0u, own.value, first + done + i) * factors[i];
+            sum += values[i] * factors[i];
             if (!(ends >> done & 1u << i))
                 continue;
             if (done + i == head)

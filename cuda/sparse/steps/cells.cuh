@@ -21,7 +21,7 @@ public:
 
     __device__ float *place(uint32_t feature) const
     {
-        return weights + uint64_t{feature} * job.cells.feature_pitch;
+        return line_of(weights, feature, job.cells.feature_pitch);
     }
 
     __device__ float &note(uint32_t feature) const

@@ -6,13 +6,14 @@
 namespace mbopt::sparse {
 namespace {
 
-/* A team, as one of its threads sees it. */
+/* A team, as one of its threads sees it. The last warp of each block is a *scout*, which asks for
+ * the next step's entries while the others work. */
 struct Team {
     __device__ explicit Team(const Job &job)
         : job(job), columns(job.plan.columns), seed(team_index() / job.plan.teams_per_seed),
           part_of_seed(team_index() - seed * job.plan.teams_per_seed),
-          crew{block_index() * (block_size() / WARP) + warp_index(),
-               job.plan.members * (block_size() / WARP), !job.plan.grid},
+          workers(block_size() / WARP - 1),
+          crew{block_index() * workers + warp_index(), job.plan.members * workers, !job.plan.grid},
           meeting{job.meeting.sums + int64_t{team_index()} * job.plan.tiles * columns.count,
                   job.meeting.arrivals + int64_t{team_index()} * job.plan.tiles * columns.groups},
           slopes(job.slopes + team_index() * job.slots * columns.count)
@@ -21,12 +22,23 @@ struct Team {
 
     /* Either barrier orders the team's accesses to global memory. A grid's spans all the teams of
      * the launch, so every team must pass the same ones. */
-    __device__ void sync() const
+    template <typename Work, typename Scout>
+    __device__ void phase(Work work, Scout scout) const
     {
+        if (warp_index() < workers)
+            work();
+        else
+            scout();
         if (job.plan.grid)
             cooperative_groups::this_grid().sync();
         else
             __syncthreads();
+    }
+
+    template <typename Work>
+    __device__ void phase(Work work) const
+    {
+        phase(work, [] {});
     }
 
     __device__ Strand strand(int column) const
@@ -54,6 +66,7 @@ struct Team {
     const Job &job;
     const Columns &columns;
     const int seed, part_of_seed;
+    const int workers; // warps of a block
     const Crew crew;
     const Meeting meeting;
     float *const slopes;
@@ -71,35 +84,36 @@ __device__ void fetch_ahead(const T *first, int64_t count)
             __cvta_generic_to_global(reinterpret_cast<const char *>(first) + min(at, bytes - 1))));
 }
 
-/* Asks for the entries of the block's first tiles in a list, and for those tiles of a later one. */
-__device__ void fetch_list_ahead(const Team &team, const KeyedList &list, const Tile *tiles,
-                                 const Tile *later_tiles)
+/* Asks for the entries of the block's first tiles in the step after that of `tiles`, and for those
+ * tiles of the step after that, if it is among the `left`. */
+__device__ void fetch_list_ahead(const Team &team, const Staged &staged, const KeyedList &list,
+                                 const Tile *tiles, int left)
 {
-    const int first = (team.crew.warp - warp_index()) / team.columns.groups;
-    const int last = min(team.crew.warp / team.columns.groups, team.job.plan.tiles - 1);
-    if (first > last)
+    const int64_t stride = int64_t{staged.lists_per_step} * team.job.plan.tiles;
+    int first = block_index() * team.workers, last = first + team.workers - 1;
+    if (team.columns.groups > 1) {
+        first /= team.columns.groups;
+        last /= team.columns.groups;
+    }
+    last = min(last, team.job.plan.tiles - 1);
+    if (left == 0 || first > last)
         return;
-    const int64_t begin = tiles[first].begin, count = tiles[last].end - begin;
+    const int64_t begin = tiles[stride + first].begin, count = tiles[stride + last].end - begin;
     fetch_ahead(list.keys + begin, count);
     fetch_ahead(list.entries + begin, count);
-    fetch_ahead(later_tiles + first, last - first + 1);
+    if (left > 1)
+        fetch_ahead(tiles + 2 * stride + first, last - first + 1);
 }
 
-/* The block's last warp does this for the next step, of the `left` that follow this one. */
-__device__ void fetch_step_ahead(const Team &team, const Batch &batch, int64_t list, int left)
+/* The same for the next step's labels and rates. */
+__device__ void fetch_numbers_ahead(const Team &team, const Batch &batch)
 {
     const Job &job = team.job;
-    const Staged &staged = batch.staged;
-    const int64_t stride = int64_t{staged.lists_per_step} * job.plan.tiles;
-    const int64_t next = list * job.plan.tiles + stride, later = left > 1 ? next + stride : next;
-    fetch_list_ahead(team, staged.by_row, staged.row_tiles + next, staged.row_tiles + later);
-    fetch_list_ahead(team, staged.by_feature, staged.feature_tiles + next,
-                     staged.feature_tiles + later);
     if (team.crew.one_block)
-        fetch_ahead(batch.labels + staged.lists_per_step * job.slots, job.slots);
-    fetch_ahead(job.steps + batch.now.in_leg + 1, 1);
+        fetch_ahead(batch.labels + batch.staged.lists_per_step * job.slots, job.slots);
     if (job.scalings)
         fetch_ahead(&team.strand(0).scaling(batch.now.in_leg + 1), 1);
+    fetch_ahead(job.steps + batch.now.in_leg + 1, 1);
 }
 
 /* Replaces scores by softmax's slopes. Adjacent lanes share one run's scores of one row. */
@@ -198,7 +212,6 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
                         Moment now, int count)
 {
     const Team team(job);
-    const bool scouts = thread_index() >= block_size() - WARP;
 #pragma unroll 1
     for (int left = count - 1; left >= 0; left--, now.in_leg++, now.in_stage++, now.in_window++) {
         const int64_t list = int64_t{now.in_stage} * staged.lists_per_step + team.seed;
@@ -206,28 +219,24 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
                              static_cast<uint32_t>(list) * (job.problem.features + job.plan.extras),
                              staged.labels + list * job.slots, team.slopes};
         const bool folds = UPKEEP == MBOPT_UPKEEP_SCALED && job.folds[now.in_leg];
-        if (scouts && left > 0)
-            fetch_step_ahead(team, batch, list, left);
-        team.sum<ScoreProduct<UPKEEP>>(staged.row_tiles + list * job.plan.tiles, batch);
-        team.sync();
-        if (mbopt_loss_is_softmax(job.problem.loss, job.problem.outputs)) {
-            take_softmax(team, batch);
-            team.sync();
-        }
-        if (folds) {
-            fold_scales(team, now);
-            team.sync();
-        }
-        team.sum<UpdateProduct<UPKEEP>>(staged.feature_tiles + list * job.plan.tiles, batch);
-        team.sync();
-        if (UPKEEP != MBOPT_UPKEEP_EVERY)
-            continue;
-        step_every_weight(team, now);
-        team.sync();
-        if (job.problem.offsets) {
-            score_offsets(team);
-            team.sync();
-        }
+        const Tile *rows = staged.row_tiles + list * job.plan.tiles;
+        const Tile *features = staged.feature_tiles + list * job.plan.tiles;
+        team.phase([&] { team.sum<ScoreProduct<UPKEEP>>(rows, batch); },
+                   [&] {
+                       fetch_list_ahead(team, staged, staged.by_row, rows, left);
+                       if (left > 0)
+                           fetch_numbers_ahead(team, batch);
+                   });
+        if (mbopt_loss_is_softmax(job.problem.loss, job.problem.outputs))
+            team.phase([&] { take_softmax(team, batch); });
+        if (folds)
+            team.phase([&] { fold_scales(team, now); });
+        team.phase([&] { team.sum<UpdateProduct<UPKEEP>>(features, batch); },
+                   [&] { fetch_list_ahead(team, staged, staged.by_feature, features, left); });
+        if (UPKEEP == MBOPT_UPKEEP_EVERY)
+            team.phase([&] { step_every_weight(team, now); });
+        if (UPKEEP == MBOPT_UPKEEP_EVERY && job.problem.offsets)
+            team.phase([&] { score_offsets(team); });
     }
 }
 

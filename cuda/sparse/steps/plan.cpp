@@ -13,7 +13,7 @@
 namespace mbopt::sparse {
 namespace {
 
-constexpr int WARP = 1 << WARP_BITS, MOST_WARPS = MOST_THREADS / WARP;
+constexpr int WARP = 1 << WARP_BITS, MOST_WORKERS = MOST_THREADS / WARP - 1;
 
 struct Shape {
     const Card &card;
@@ -22,22 +22,21 @@ struct Shape {
     int cohorts;
 };
 
-/* A tile for each warp, or as many more as keep float32 sums short. Where the batch leaves a block
- * room, it gets one more warp, which only fetches ahead. */
+/* A tile for each warp, or as many more as keep float32 sums short. Each block has one more warp,
+ * which only fetches ahead. */
 void size_blocks(Plan &plan)
 {
     constexpr double LONGEST_TILE = 512;
     constexpr int ROUNDS_WORTH_A_MEETING = 4 * ROUNDS_PER_TRIP;
     const int height = entries_per_round(plan.columns), groups = plan.columns.groups;
-    const double filling = std::max(1, plan.members * MOST_WARPS / groups);
+    const double filling = std::max(1, plan.members * MOST_WORKERS / groups);
     const double tiles = std::min(std::ceil(plan.entries / std::min(WARP, ROUNDS_PER_TRIP * height)),
                                   filling * std::ceil(plan.entries / filling / LONGEST_TILE));
     plan.tiles = static_cast<int>(tiles);
     plan.longest_whole = int64_t{ROUNDS_WORTH_A_MEETING} * height;
     const int64_t warps = mbopt_ceil_div(int64_t{plan.tiles} * groups, plan.members);
     const bool needs_all = plan.upkeep == MBOPT_UPKEEP_EVERY;
-    plan.threads =
-        WARP * static_cast<int>(needs_all ? MOST_WARPS : mbopt_min(warps + 1, MOST_WARPS));
+    plan.threads = WARP * (1 + static_cast<int>(needs_all ? MOST_WORKERS : mbopt_min(warps, MOST_WORKERS)));
 }
 
 /* How often a team goes over all of its weights. */
@@ -64,7 +63,7 @@ Cycles team_cycles(const Shape &shape, const Plan &plan)
     const double fields = 1 + mbopt_rule_has_velocity(kind) + mbopt_rule_has_squares(kind);
     const double share = plan.entries / plan.members;
     const double rounds = share * plan.columns.groups / entries_per_round(plan.columns);
-    const double trips = std::max(1.0, rounds * WARP / plan.threads / ROUNDS_PER_TRIP);
+    const double trips = std::max(1.0, rounds * WARP / (plan.threads - WARP) / ROUNDS_PER_TRIP);
     const double sectors = share * std::ceil(plan.columns.count / FLOATS_PER_SECTOR) *
                            (plan.upkeep == MBOPT_UPKEEP_DRIFT ? 12 : 2 + fields);
     const double swept = sweeps_per_step(shape.cohort, plan.upkeep) * plan.columns.count *

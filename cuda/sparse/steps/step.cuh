@@ -47,7 +47,7 @@ struct ScoreProduct {
 
     __device__ void finish(uint32_t slot, float score) const
     {
-        float &slope = slopes[uint64_t{slot} * strand.job.plan.columns.count];
+        float &slope = *line_of(slopes, slot, strand.job.plan.columns.count);
         if (mbopt_loss_is_softmax(problem.loss, problem.outputs)) {
             slope = score;
             return;
@@ -92,7 +92,7 @@ struct UpdateProduct {
 
     __device__ float factor(uint32_t slot) const
     {
-        return slopes[uint64_t{slot} * static_cast<unsigned>(job.plan.columns.count)];
+        return *line_of(slopes, slot, job.plan.columns.count);
     }
 
     __device__ void finish(uint32_t key, float sum) const
