@@ -71,10 +71,14 @@ struct GradientProduct : MarkedProduct {
 };
 
 template <typename ProductFor>
-static __device__ void sum_list(const MarkedList &list, const Columns &columns, const Meeting &meeting, ProductFor product_for)
+static __device__ void sum_list(const MarkedList &list, const Columns &columns,
+                                const Meeting &meeting, ProductFor product_for)
 {
-    const Crew launch = {static_cast<int>(first_item() / WARP), static_cast<int>(item_stride() / WARP), false};
-    sum_segments(list.tile_count, [&](int i) { return list.tiles[i]; }, columns, meeting, launch, product_for);
+    const Crew launch = {static_cast<int>(first_item() / WARP),
+                         static_cast<int>(item_stride() / WARP), false};
+    sum_segments(
+        list.tile_count, [&](int i) { return list.tiles[i]; }, columns, meeting, launch,
+        product_for);
 }
 
 /* Split: one warp per tile and group of columns, as in the next kernel.
@@ -96,7 +100,8 @@ static __global__ void gradients_kernel(MarkedList features, const float *slopes
 {
     const auto count = static_cast<unsigned>(columns.count);
     sum_list(features, columns, meeting, [&](int column) {
-        return GradientProduct{{features, {}, slopes + column, count}, gradients + column * line, per_row};
+        return GradientProduct{
+            {features, {}, slopes + column, count}, gradients + column * line, per_row};
     });
 }
 

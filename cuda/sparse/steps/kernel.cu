@@ -12,8 +12,8 @@ struct Team {
     __device__ explicit Team(const Job &job)
         : job(job), columns(job.plan.columns), seed(team_index() / job.plan.teams_per_seed),
           part_of_seed(team_index() - seed * job.plan.teams_per_seed),
-          workers(block_size() / WARP - 1),
-          crew{block_index() * workers + warp_index(), job.plan.members * workers, !job.plan.grid},
+          workers(block_size() / WARP - 1), crew{block_index() * workers + warp_index(),
+                                                 job.plan.members * workers, !job.plan.grid},
           meeting{job.meeting.sums + int64_t{team_index()} * job.plan.tiles * columns.count,
                   job.meeting.arrivals + int64_t{team_index()} * job.plan.tiles * columns.groups},
           slopes(job.slopes + team_index() * job.slots * columns.count)
@@ -49,8 +49,9 @@ struct Team {
     template <typename Product>
     __device__ void sum(const Tile *tiles, const Batch &batch) const
     {
-        sum_segments(job.plan.tiles, [&](int i) { return tiles[i]; }, columns, meeting, crew,
-                     [&](int column) { return Product(strand(column), batch, column); });
+        sum_segments(
+            job.plan.tiles, [&](int i) { return tiles[i]; }, columns, meeting, crew,
+            [&](int column) { return Product(strand(column), batch, column); });
     }
 
     /* Calls visit(strand, first feature, stride), so that adjacent threads have adjacent cells. */

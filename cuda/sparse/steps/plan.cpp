@@ -30,13 +30,15 @@ void size_blocks(Plan &plan)
     constexpr int ROUNDS_WORTH_A_MEETING = 4 * ROUNDS_PER_TRIP;
     const int height = entries_per_round(plan.columns), groups = plan.columns.groups;
     const double filling = std::max(1, plan.members * MOST_WORKERS / groups);
-    const double tiles = std::min(std::ceil(plan.entries / std::min(WARP, ROUNDS_PER_TRIP * height)),
-                                  filling * std::ceil(plan.entries / filling / LONGEST_TILE));
+    const double tiles =
+        std::min(std::ceil(plan.entries / std::min(WARP, ROUNDS_PER_TRIP * height)),
+                 filling * std::ceil(plan.entries / filling / LONGEST_TILE));
     plan.tiles = static_cast<int>(tiles);
     plan.longest_whole = int64_t{ROUNDS_WORTH_A_MEETING} * height;
     const int64_t warps = mbopt_ceil_div(int64_t{plan.tiles} * groups, plan.members);
     const bool needs_all = plan.upkeep == MBOPT_UPKEEP_EVERY;
-    plan.threads = WARP * (1 + static_cast<int>(needs_all ? MOST_WORKERS : mbopt_min(warps, MOST_WORKERS)));
+    plan.threads =
+        WARP * (1 + static_cast<int>(needs_all ? MOST_WORKERS : mbopt_min(warps, MOST_WORKERS)));
 }
 
 /* How often a team goes over all of its weights. */
@@ -70,7 +72,8 @@ Cycles team_cycles(const Shape &shape, const Plan &plan)
                          static_cast<double>(shape.problem.rows.features) / plan.members;
     const int phases = 2 + mbopt_loss_is_softmax(shape.problem.loss, shape.problem.outputs) +
                        every + (every && shape.problem.offsets);
-    return {phases * (plan.grid ? GRID_BARRIER + PER_MEMBER * plan.members : BLOCK_BARRIER) + (phases - 2 + 2 * trips) * TRIP,
+    return {phases * (plan.grid ? GRID_BARRIER + PER_MEMBER * plan.members : BLOCK_BARRIER) +
+                (phases - 2 + 2 * trips) * TRIP,
             std::max(sectors, rounds * CYCLES_PER_ROUND) +
                 swept * (8 * fields + 4) / L2_BYTES_PER_CYCLE};
 }

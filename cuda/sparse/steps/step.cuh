@@ -33,8 +33,7 @@ struct ScoreProduct {
         const uint32_t feature = list.keys[place] - batch.first_key;
         const auto extra = static_cast<int>(feature - problem.features);
         const float value = list.entries[place].value;
-        return {feature,
-                extra < 0 ? value : mbopt_extra_in_score(extra, problem.intercept, value),
+        return {feature, extra < 0 ? value : mbopt_extra_in_score(extra, problem.intercept, value),
                 extra == strand.job.plan.extras - 1, 0};
     }
 
