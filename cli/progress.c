@@ -28,6 +28,11 @@ static int terminal_columns(void)
     return window.ws_col ? window.ws_col : USUAL_COLUMNS;
 }
 
+static bool has_end(const mbopt_progress *progress)
+{
+    return progress->planned_steps != MBOPT_AUTO;
+}
+
 static double fraction_done(const mbopt_progress *progress)
 {
     if (progress->runs)
@@ -46,8 +51,11 @@ static void describe(const mbopt_progress *progress, double done, char text[TEXT
     char objective[32] = "";
     if (!isnan(latest_objective))
         snprintf(objective, sizeof objective, "  objective %#.6g", latest_objective);
-    snprintf(text, TEXT_BYTES, "%d%%  epoch %.1f%s  %.1f s  step %" PRId64, (int)(100 * done),
-             progress->epochs, objective, progress->seconds, progress->steps);
+    char share[16] = "";
+    if (has_end(progress))
+        snprintf(share, sizeof share, "%d%%  ", (int)(100 * done));
+    snprintf(text, TEXT_BYTES, "%sepoch %.1f%s  %.1f s  step %" PRId64, share, progress->epochs,
+             objective, progress->seconds, progress->steps);
 }
 
 /* Drops whole figures from the end until the text fits, but never the first. */
@@ -80,7 +88,10 @@ void progress_draw(const mbopt_progress *progress)
     describe(progress, done, text);
     snprintf(line, sizeof line, "[%.*s] %s", width, bar, text);
     shorten(line, room);
-    fprintf(stderr, "\r%.*s" ERASE_TO_END, room, (int)strlen(line) > room ? text : line);
+    if (!has_end(progress))
+        shorten(text, room);
+    fprintf(stderr, "\r%.*s" ERASE_TO_END, room,
+            (int)strlen(line) > room || !has_end(progress) ? text : line);
     visible = true;
 }
 

@@ -106,6 +106,11 @@ static int fit(training *run)
 static json_t *with_extras(const training *run, json_t *object)
 {
     const mbopt_summary *summary = mbopt_model_summary(run->model);
+    if (summary->finish)
+        object =
+            json_merge(object, json_pack("{ss sI so}", "finish", summary->finish,
+                                         "mini_batch_steps", (json_int_t)summary->mini_batch_steps,
+                                         "gap", json_number_or_null(summary->gap)));
     if (summary->averaged)
         object = json_merge(object, json_pack("{sI}", "averaged", (json_int_t)summary->averaged));
     if (!run->data.validation)
@@ -151,6 +156,17 @@ static int print_json(const training *run)
     /* clang-format on */
 }
 
+static void print_method(FILE *stream, const mbopt_summary *summary)
+{
+    fputs("method     ", stream);
+    if (!summary->finish || summary->mini_batch_steps)
+        fprintf(stream, "%s, batch size %" PRId64 ", rate %.3g, schedule %s%s", summary->optimizer,
+                summary->batch_size, summary->lr, summary->schedule,
+                summary->finish ? "; then " : "\n");
+    if (summary->finish)
+        fprintf(stream, "%s on full batches\n", summary->finish);
+}
+
 static void print_summary(const training *run)
 {
     const command_arguments *arguments = &run->arguments;
@@ -165,8 +181,7 @@ static void print_summary(const training *run)
     fprintf(stream, ", loaded in %.3f s\n", run->data.read_seconds + summary->prepare_seconds);
     fprintf(stream, "device     %s, %s engine (%s)\n", summary->device, summary->engine,
             summary->detail);
-    fprintf(stream, "method     %s, batch size %" PRId64 ", rate %.3g, schedule %s\n",
-            summary->optimizer, summary->batch_size, summary->lr, summary->schedule);
+    print_method(stream, summary);
     fprintf(stream, "steps      %" PRId64 " (epoch %.6g), in %.3f s\n", summary->steps,
             summary->epochs, summary->train_seconds);
     if (summary->kept_steps < summary->steps)

@@ -78,12 +78,9 @@ mbopt_status mean_losses(mbopt_session *base, const float *weights, int64_t coun
                       [&](auto &session) { session.passes().mean_losses(weights, count, losses); });
 }
 
-mbopt_status gradients(mbopt_session *base, const float *weights, int count, double *gradients,
-                       double *second_moments)
+mbopt_status gradients(mbopt_session *base, const mbopt_pass *pass)
 {
-    return in_session(base, [&](auto &session) {
-        session.passes().gradients(weights, count, gradients, second_moments);
-    });
+    return in_session(base, [&](auto &session) { session.passes().gradients(*pass); });
 }
 
 template <cudaMemcpyKind KIND>

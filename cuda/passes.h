@@ -15,12 +15,12 @@ public:
     }
 
     void mean_losses(const float *weights, int64_t count, double *losses);
-    void gradients(const float *weights, int count, double *gradients, double *second_moments);
+    void gradients(const mbopt_pass &wanted);
 
 private:
     template <typename Visit>
-    void average(int64_t outputs, int64_t runs, int64_t most_rows, const float *weights,
-                 Visit visit, double *means);
+    void average(const Problem &problem, int64_t most_rows, const float *weights, Visit visit,
+                 double *losses, double *second_moments);
 
     Rows &rows;
     const Blas &blas;

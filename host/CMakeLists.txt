@@ -9,7 +9,7 @@ target_compile_definitions(mbopt_objects PRIVATE
 target_link_libraries(mbopt_objects PUBLIC
   OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 
-foreach(part core data input model train sweep predict cpu stepper)
+foreach(part core data input model train solve sweep predict cpu stepper)
   add_subdirectory(${part})
 endforeach()
 

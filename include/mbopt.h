@@ -198,10 +198,10 @@ typedef struct mbopt_validation {
 } mbopt_validation;
 
 typedef struct mbopt_progress {
-    int64_t steps, planned_steps;
-    double epochs;    /* row accesses so far, over the number of rows */
-    double seconds;   /* as train_seconds in the summary */
-    double objective; /* NaN unless it was computed at this step */
+    int64_t steps, planned_steps; /* or MBOPT_AUTO, if the run finds its own length */
+    double epochs;                /* row accesses so far, over the number of rows */
+    double seconds;               /* as train_seconds in the summary */
+    double objective;             /* NaN unless it was computed at this step */
     /* A sweep sets only these and `seconds`. It may add runs as it goes. Both are 0 in training. */
     int64_t finished_runs, runs;
     mbopt_validation
@@ -227,6 +227,7 @@ typedef struct mbopt_options {
     bool average;
     double average_from;
 
+    bool line_search;
     mbopt_schedule schedule;
     int64_t warmup, decay_steps;
     double decay_factor;
@@ -328,7 +329,11 @@ typedef struct mbopt_summary {
     int64_t batch_size;
     int64_t steps;
     double epochs;
-    double objective;       /* on all the training rows, at the model's weights */
+    double objective; /* on all the training rows, at the model's weights */
+    const char
+        *finish; /* "l-bfgs" or "line-search", if full-batch steps ended the run; else NULL */
+    int64_t mini_batch_steps; /* before those */
+    double gap; /* to the optimum at most, over the objective, as L-BFGS estimates it; else NaN */
     bool converged;         /* the estimated gap to the optimum fell below the tolerance */
     bool stopped;           /* by on_progress */
     double prepare_seconds; /* scaling, starting the device and moving the data there */

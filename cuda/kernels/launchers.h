@@ -37,10 +37,10 @@ void take_snapshot(const Job &job, float *snapshot, int *overflow, cudaStream_t 
 /* The running sums that add_losses() keeps for each of `runs` runs. */
 int64_t loss_parts(const Problem &problem, int64_t runs);
 
-/* Adds the losses of `count` rows, whose [count][runs][outputs] scores are given, to
+/* Adds the losses of `count` rows, whose [count][padded_outputs] scores are given, to
  * parts[loss_parts()][runs]. */
 void add_losses(const Problem &problem, const float *rows, const float *scores, int64_t count,
-                int64_t runs, double *parts, cudaStream_t stream);
+                double *parts, cudaStream_t stream);
 
 /* The same for the squared lengths of the rows' gradients, from their slopes. At most 32 runs. */
 void add_squared_lengths(const Problem &problem, const float *rows, const float *slopes,

@@ -18,16 +18,17 @@ int64_t loss_parts(const Problem &problem, int64_t runs)
 /* Split: one thread per running sum, with one run and every `part_count`-th row. Neighbouring
  *        threads read neighbouring scores. */
 static __global__ void losses_kernel(Problem problem, const float *__restrict__ rows,
-                                     const float *__restrict__ scores, int64_t count, int64_t runs,
+                                     const float *__restrict__ scores, int64_t count,
                                      int64_t part_count, double *parts)
 {
+    const int64_t runs = problem.runs;
     for (int64_t i = first_item(); i < part_count * runs; i += item_stride()) {
         double sum = parts[i];
-        for (int64_t row = i / runs, item = i; row < count;
-             row += part_count, item += part_count * runs) {
+        const float *own = scores + i % runs * problem.run_pitch;
+        for (int64_t row = i / runs; row < count; row += part_count) {
             const Tail tail = tail_of(problem, rows, row);
             sum += tail.weigh(problem, mbopt_row_loss(problem.loss, problem.delta,
-                                                      scores + item * problem.outputs, 1,
+                                                      own + row * problem.padded_outputs, 1,
                                                       problem.outputs, tail.target));
         }
         parts[i] = sum;
@@ -35,10 +36,10 @@ static __global__ void losses_kernel(Problem problem, const float *__restrict__ 
 }
 
 void add_losses(const Problem &problem, const float *rows, const float *scores, int64_t count,
-                int64_t runs, double *parts, cudaStream_t stream)
+                double *parts, cudaStream_t stream)
 {
-    const int64_t part_count = loss_parts(problem, runs);
-    launch_over(part_count * runs, stream, losses_kernel, problem, rows, scores, count, runs,
+    const int64_t part_count = loss_parts(problem, problem.runs);
+    launch_over(part_count * problem.runs, stream, losses_kernel, problem, rows, scores, count,
                 part_count, parts);
 }
 

@@ -109,11 +109,13 @@ void Passes::heed_offsets(double *gradients, int columns) const
     }
 }
 
-void Passes::pass_once(const float *weights, int sets, const Results &results)
+void Passes::pass_once(const mbopt_pass &results)
 {
-    const Problem &problem = rows.problem;
+    Problem problem = rows.problem;
+    problem.delta = mbopt_pass_delta(&results, problem.delta);
+    const int sets = results.count;
     const Columns columns = make_columns(sets * problem.outputs);
-    const float *turned = upload_weights(weights, columns.count);
+    const float *turned = upload_weights(results.weights, columns.count);
     float *slab_scores = scores.reserve(most_rows * columns.count, "scores", stream);
     const Meeting meeting = {shared_sums.reserve(most_tiles * columns.count, "sums", stream),
                              arrivals.reserve(most_tiles * columns.groups, "sums", stream)};
@@ -142,39 +144,33 @@ void Passes::pass_once(const float *weights, int sets, const Results &results)
         copy_async(to, means, sets, cudaMemcpyDeviceToHost, stream);
     };
     fetch_means(sums.losses, results.losses);
-    if (results.gradients) {
+    if (results.second_moments)
         fetch_means(sums.second_moments, results.second_moments);
+    if (results.gradients)
         copy_async(results.gradients, on_card, size, cudaMemcpyDeviceToHost, stream);
-    }
     wait(stream, "passing over the rows");
     if (results.gradients)
         heed_offsets(results.gradients, columns.count);
 }
 
-void Passes::pass(const float *weights, int64_t count, Results results)
+void Passes::gradients(const mbopt_pass &wanted)
 {
-    if (results.gradients && !slabs.back().transpose)
+    if (wanted.gradients && !slabs.back().transpose)
         transpose_slabs();
     const int64_t each = mbopt_weight_count(&rows.source);
     const int64_t floats = std::max(each, (most_rows + most_tiles) * rows.problem.outputs);
     const int64_t at_once = mbopt_ceil_div(4 * usual_entries, floats);
-    for (int64_t first = 0; first < count; first += at_once) {
-        Results own = {results.losses + first, nullptr, nullptr};
-        if (results.gradients)
-            own = {own.losses, results.gradients + first * each, results.second_moments + first};
-        pass_once(weights + first * each, static_cast<int>(std::min(at_once, count - first)), own);
-    }
+    for (int64_t first = 0; first < wanted.count; first += at_once)
+        pass_once({wanted.weights + first * each,
+                   static_cast<int>(std::min(at_once, wanted.count - first)), wanted.smoothing,
+                   wanted.losses + first,
+                   wanted.gradients ? wanted.gradients + first * each : nullptr,
+                   wanted.second_moments ? wanted.second_moments + first : nullptr});
 }
 
 void Passes::mean_losses(const float *weights, int64_t count, double *losses)
 {
-    pass(weights, count, {losses, nullptr, nullptr});
-}
-
-void Passes::gradients(const float *weights, int count, double *gradients, double *second_moments)
-{
-    std::vector<double> losses(count);
-    pass(weights, count, {losses.data(), gradients, second_moments});
+    gradients({weights, static_cast<int>(count), 0.0f, losses, nullptr, nullptr});
 }
 
 } // namespace mbopt::sparse

@@ -11,7 +11,7 @@ public:
     Passes(const Rows &rows, int64_t usual_entries, cudaStream_t stream);
 
     void mean_losses(const float *weights, int64_t count, double *losses);
-    void gradients(const float *weights, int count, double *gradients, double *second_moments);
+    void gradients(const mbopt_pass &wanted); // whose `gradients` may be null too
 
 private:
     /* Rows go a slab at a time, which bounds their scores and keeps their slopes in the L2 cache.
@@ -23,15 +23,10 @@ private:
         Buffer<Entry> transpose; // made for the first gradient
     };
 
-    /* Host arrays for each set. Only the losses are needed, and the other two go together. */
-    struct Results {
-        double *losses, *gradients, *second_moments;
-    };
-
     int64_t entries_of(RowRange range) const;
     void transpose_slabs();
-    void pass(const float *weights, int64_t count, Results results);
-    void pass_once(const float *weights, int sets, const Results &results);
+
+    void pass_once(const mbopt_pass &results);
     const float *upload_weights(const float *weights, int columns);
     void heed_offsets(double *gradients, int columns) const;
 

@@ -96,6 +96,8 @@ const mbopt_option mbopt_option_table[] = {
 
     {DERIVED("lr", lr, RATE, REAL, "X|auto", positive, "derived from the data",
              "The learning rate; with no optimizer named, a number means adam")},
+    {SWITCH("line-search", line_search, RATE,
+            "Gradient descent on full batches that halves the rate until the objective falls enough")},
     {CHOICE("schedule", schedule, RATE, schedules, "How the rate changes from step to step")},
     {NUMBER("warmup", warmup, RATE, INT64, "N", step_count, 0,
             "Raise the rate linearly over the first N steps")},

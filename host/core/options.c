@@ -60,6 +60,14 @@ static mbopt_status check_clashes(const mbopt_options *options)
                           "--average is for a named rule, such as --optimizer sgd; auto finds its "
                           "own way to the optimum");
 
+    if (options->line_search && ((options->optimizer != MBOPT_OPTIMIZER_AUTO &&
+                                  options->optimizer != MBOPT_OPTIMIZER_SGD) ||
+                                 options->schedule > MBOPT_SCHEDULE_CONSTANT ||
+                                 options->warmup > 0 || mbopt_averages(options)))
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "--line-search is gradient descent that finds its own rate, so it takes "
+                          "no schedule, warm-up or average, and no optimizer but sgd");
+
     const bool has_split = options->split != MBOPT_SPLIT_AUTO;
     const char *fused_flag = has_split ? "--split" : NULL;
     if (options->team != MBOPT_TEAM_AUTO)

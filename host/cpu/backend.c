@@ -36,6 +36,7 @@ typedef struct {
 
     mbopt_workspace scorer; /* for losses; kept, as a small pass costs less than opening one */
     int scorer_runs;
+    mbopt_workspace grader; /* likewise, for gradients */
 } cpu_session;
 
 static void describe(cpu_session *session, int threads, const char *how)
@@ -223,7 +224,7 @@ static void score_runs(const mbopt_workspace *scorer, const float *weights, int 
         scorer->kernels->loss_sums(&model, &scorer->scratch[thread],
                                    mbopt_share_start(scorer, thread),
                                    mbopt_share_start(scorer, thread + 1));
-    mbopt_mean_run_sums(scorer, runs, losses);
+    mbopt_mean_run_sums(scorer, 0, runs, losses);
 }
 
 /* The rows are read once for as many runs as the cache holds. */
@@ -247,12 +248,30 @@ static mbopt_status cpu_mean_losses(mbopt_session *base, const float *weights, i
     return MBOPT_OK;
 }
 
-static mbopt_status cpu_gradients(mbopt_session *base, const float *weights, int count,
-                                  double *gradients, double *second_moments)
+static mbopt_status cpu_gradients(mbopt_session *base, const mbopt_pass *pass)
 {
-    const cpu_session *session = (cpu_session *)base;
-    return mbopt_cpu_gradients(session->problem, &session->options, weights, count, gradients,
-                               second_moments);
+    cpu_session *session = (cpu_session *)base;
+    const mbopt_problem *problem = session->problem;
+    mbopt_workspace *grader = &session->grader;
+    mbopt_cpu_model *model = &grader->model;
+    if (!grader->pool.pages || model->problem.outputs != pass->count * problem->outputs) {
+        mbopt_workspace_close(grader);
+        const mbopt_status status = mbopt_workspace_open(problem, pass->count, &session->options,
+                                                         problem->rows.count, grader);
+        if (status)
+            return status;
+    }
+    const int64_t size = problem->rows.features + 1;
+    model->problem.delta = mbopt_pass_delta(pass, problem->delta);
+    mbopt_copy_weights(&model->problem, model->weights, model->width, pass->weights, size);
+    mbopt_sum_gradients(grader, pass->second_moments);
+    mbopt_mean_run_sums(grader, 0, pass->count, pass->losses);
+    if (pass->second_moments)
+        mbopt_mean_run_sums(grader, pass->count, pass->count, pass->second_moments);
+    for (int k = 0; k < model->problem.outputs; k++)
+        for (int64_t j = 0; j < size; j++)
+            pass->gradients[k * size + j] = mbopt_mean_gradient(grader, k * model->width + j);
+    return MBOPT_OK;
 }
 
 static void cpu_close(mbopt_session *base)
@@ -260,6 +279,7 @@ static void cpu_close(mbopt_session *base)
     cpu_session *session = (cpu_session *)base;
     end_cohorts(session);
     mbopt_workspace_close(&session->scorer);
+    mbopt_workspace_close(&session->grader);
     free(session);
 }
 

@@ -29,11 +29,8 @@ mbopt_status mbopt_cpu_squared_norms(const mbopt_problem *problem, const mbopt_o
 mbopt_status mbopt_cpu_scores(const mbopt_problem *problem, const mbopt_options *options,
                               const float *weights, float *scores);
 
-/* The same for unscaled sparse rows, under [outputs][features] weights and a zero row's scores. */
+/* The same for sparse rows as they are, given each output's weights and its score for an empty row.
+ */
 void mbopt_cpu_sparse_scores(const mbopt_rows *rows, const mbopt_options *options, int outputs,
-                             const float *weights, const double *origins, float *scores);
-
-/* As `gradients` in the back-end table. */
-mbopt_status mbopt_cpu_gradients(const mbopt_problem *problem, const mbopt_options *options,
-                                 const float *weights, int count, double *gradients,
-                                 double *second_moments);
+                             const float *weights, int64_t stride, const double *origins,
+                             float *scores);

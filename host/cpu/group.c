@@ -133,7 +133,7 @@ static void take_snapshot(const mbopt_group *group, const mbopt_leg *leg, int st
 static void set_anchors(const mbopt_workspace *workspace)
 {
     const mbopt_cpu_model *model = &workspace->model;
-    mbopt_sum_gradients(workspace);
+    mbopt_sum_gradients(workspace, false);
     for (int64_t i = 0; i < model->problem.outputs * model->width; i++)
         model->velocity[i] = (float)mbopt_mean_gradient(workspace, i);
 }

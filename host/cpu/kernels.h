@@ -7,6 +7,7 @@
 #include "train/backend.h"
 
 enum { MBOPT_MAX_TILE_ROWS = 64, MBOPT_MOST_RIDERS = 8 };
+enum { MBOPT_OUTER_PRODUCT_PADDING = 32, MBOPT_MOST_FACTOR_ORDER = 4096 };
 
 /* A problem as the loops see it. A row is `width` floats: its scaled features, a 1 whose weight
  * is the intercept, and zeros up to a whole number of vectors. */
@@ -32,7 +33,7 @@ typedef struct {
     float *posted[2]; /* for the other threads to read; steps take the two in turn */
     float *copy;      /* room for the weights, velocity and squares, in that order */
     double *long_sum; /* carries the gradient of a very large batch, or of a pass */
-    double *run_sums; /* [runs], for a pass */
+    double *run_sums; /* [2][runs], for a pass */
 } mbopt_cpu_scratch;
 
 typedef enum {
@@ -87,12 +88,13 @@ typedef struct {
     void (*ride)(mbopt_rider *riders, int count);
 
     /* These pass over rows first to end - 1. The first leaves its sums in `run_sums`. The second
-     * leaves the gradients in `long_sum`, and the rows' squared lengths of them in `run_sums` or,
-     * if the model has anchors, their slopes in those. */
+     * also leaves the gradients in `long_sum` and, if `moments`, their squared lengths after those.
+     * If the model has anchors, they get the slopes.
+     */
     void (*loss_sums)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
                       int64_t end);
     void (*gradient_sums)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
-                          int64_t first, int64_t end);
+                          int64_t first, int64_t end, bool moments);
     void (*scores)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
                    int64_t end, float *scores);
     /* Returns false if a value is not finite. */
@@ -100,6 +102,13 @@ typedef struct {
                     int64_t end, const mbopt_cpu_columns *columns);
     void (*squared_norms)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
                           int64_t first, int64_t end, double *sum, double *largest);
+
+    /* On a lower triangle of `order` rows. The first adds x x^T for each of `count` rows, which
+     * have zeros up to `width`. The second returns false if some pivot was lost in rounding. */
+    void (*add_outer_products)(const float *tile, int count, int64_t width, int64_t order,
+                               double *triangle);
+    bool (*factorise)(double *triangle, int64_t order);
+    void (*solve_factorised)(const double *triangle, int64_t order, float *vector);
 
     /* For a stepper, over its pieces first to end - 1. The first fills in their `square_sums`. */
     void (*measure_pieces)(const mbopt_step_job *job, int64_t first, int64_t end);

@@ -115,23 +115,3 @@ mbopt_status mbopt_cpu_scores(const mbopt_problem *problem, const mbopt_options 
     mbopt_workspace_close(&workspace);
     return MBOPT_OK;
 }
-
-mbopt_status mbopt_cpu_gradients(const mbopt_problem *problem, const mbopt_options *options,
-                                 const float *weights, int count, double *gradients,
-                                 double *second_moments)
-{
-    mbopt_workspace workspace;
-    const mbopt_status status =
-        mbopt_workspace_open(problem, count, options, problem->rows.count, &workspace);
-    if (status)
-        return status;
-    const mbopt_cpu_model *model = &workspace.model;
-    const int64_t size = problem->rows.features + 1;
-    mbopt_copy_weights(&model->problem, model->weights, model->width, weights, size);
-    mbopt_sum_gradients(&workspace);
-    mbopt_mean_run_sums(&workspace, count, second_moments);
-    for (int64_t i = 0; i < model->problem.outputs * size; i++)
-        gradients[i] = mbopt_mean_gradient(&workspace, i / size * model->width + i % size);
-    mbopt_workspace_close(&workspace);
-    return MBOPT_OK;
-}

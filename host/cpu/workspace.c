@@ -63,7 +63,7 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
             scratch.posted[turn] = mbopt_carve(pool, state, sizeof(float));
         scratch.copy = mbopt_carve(pool, 3 * state, sizeof(float));
         scratch.long_sum = mbopt_carve(pool, batch_size ? weights : 0, sizeof(double));
-        scratch.run_sums = mbopt_carve(pool, outputs / model->run_outputs, sizeof(double));
+        scratch.run_sums = mbopt_carve(pool, outputs / model->run_outputs, 2 * sizeof(double));
         if (workspace->scratch)
             workspace->scratch[thread] = scratch;
     }
@@ -156,26 +156,22 @@ void mbopt_copy_weights(const mbopt_problem *problem, float *to, int64_t to_stri
                (problem->rows.features + 1) * sizeof *to);
 }
 
-void mbopt_mean_run_sums(const mbopt_workspace *workspace, int runs, double *means)
+void mbopt_mean_run_sums(const mbopt_workspace *workspace, int first, int runs, double *means)
 {
     for (int run = 0; run < runs; run++) {
         double sum = 0.0;
         for (int thread = 0; thread < workspace->threads; thread++)
-            sum += workspace->scratch[thread].run_sums[run];
+            sum += workspace->scratch[thread].run_sums[first + run];
         means[run] = sum / (double)workspace->model.problem.rows.count;
     }
 }
 
-void mbopt_sum_gradients(const mbopt_workspace *workspace)
+void mbopt_sum_gradients(const mbopt_workspace *workspace, bool moments)
 {
-    const mbopt_cpu_model *model = &workspace->model;
 #pragma omp parallel for num_threads(workspace->threads)
-    for (int thread = 0; thread < workspace->threads; thread++) {
-        const mbopt_cpu_scratch *scratch = &workspace->scratch[thread];
-        memset(scratch->long_sum, 0, model->problem.outputs * model->width * sizeof(double));
-        workspace->kernels->gradient_sums(model, scratch, mbopt_share_start(workspace, thread),
-                                          mbopt_share_start(workspace, thread + 1));
-    }
+    for (int thread = 0; thread < workspace->threads; thread++)
+        workspace->kernels->gradient_sums(&workspace->model, &workspace->scratch[thread], mbopt_share_start(workspace, thread),
+                                          mbopt_share_start(workspace, thread + 1), moments);
 }
 
 double mbopt_mean_gradient(const mbopt_workspace *workspace, int64_t index)

@@ -30,12 +30,12 @@ mbopt_status mbopt_workspace_add_anchors(mbopt_workspace *workspace);
 void mbopt_copy_weights(const mbopt_problem *problem, float *to, int64_t to_stride,
                         const float *from, int64_t from_stride);
 
-/* Adds up the threads' `run_sums` after a pass, and divides by the number of rows. */
-void mbopt_mean_run_sums(const mbopt_workspace *workspace, int runs, double *means);
+/* Adds up the threads' `run_sums` from `first` after a pass, and divides by the number of rows. */
+void mbopt_mean_run_sums(const mbopt_workspace *workspace, int first, int runs, double *means);
 
 /* Passes over the rows at the model's weights. Then the second gives the mean gradient, at an index
  * into those. */
-void mbopt_sum_gradients(const mbopt_workspace *workspace);
+void mbopt_sum_gradients(const mbopt_workspace *workspace, bool moments);
 double mbopt_mean_gradient(const mbopt_workspace *workspace, int64_t index);
 
 /* The problem as wide as `runs` runs that share its rows make it. */

@@ -22,6 +22,12 @@ MBOPT_INLINE bool mbopt_loss_classifies(mbopt_loss loss)
 #undef MBOPT_BIT
 }
 
+/* The `delta` of the functions below. The hinge's rounds off its corner over that width. */
+MBOPT_INLINE float mbopt_loss_delta(const mbopt_options *options)
+{
+    return options->loss == MBOPT_LOSS_HUBER ? (float)options->delta : 0.0f;
+}
+
 /* Softmax couples the outputs of a row; every other loss is a sum over them. */
 MBOPT_INLINE bool mbopt_loss_is_softmax(mbopt_loss loss, int outputs)
 {
@@ -51,7 +57,7 @@ MBOPT_INLINE float mbopt_loss_slope(mbopt_loss loss, float z, float y, float del
     case MBOPT_LOSS_LOGISTIC:
         return -y / (1.0f + mbopt_bounded_exp(y * z));
     case MBOPT_LOSS_HINGE:
-        return shortfall <= 0.0f ? 0.0f : -y;
+        return shortfall <= 0.0f ? 0.0f : shortfall < delta ? -y * shortfall / delta : -y;
     case MBOPT_LOSS_SQUARED_HINGE:
         return shortfall <= 0.0f ? 0.0f : -2.0f * y * shortfall;
     case MBOPT_LOSS_HUBER:
@@ -68,6 +74,35 @@ MBOPT_INLINE float mbopt_softmax_slope(float share, float total, float target, i
     return share / total - (target == (float)output ? 1.0f : 0.0f);
 }
 
+/* The second derivative, for steering only. Where that has edges, this has tails, so that rows near
+ * an edge are not a surprise. */
+MBOPT_INLINE float mbopt_loss_bend(mbopt_loss loss, float z, float y, float delta)
+{
+    const float shortfall = 1.0f - y * z, distance = fabsf(z - y);
+    switch (loss) {
+    case MBOPT_LOSS_LOGISTIC: {
+        const float odds = mbopt_bounded_exp(-fabsf(z));
+        return odds / ((1.0f + odds) * (1.0f + odds));
+    }
+    case MBOPT_LOSS_HINGE: {
+        const float off = shortfall / delta - 0.5f, far = 1.0f + 2.0f * off * off;
+        return 0.7f / (delta * far * sqrtf(far));
+    }
+    case MBOPT_LOSS_SQUARED_HINGE:
+        return shortfall > 0.0f ? 2.0f : 2.0f / (1.0f + 1e4f * shortfall * shortfall);
+    case MBOPT_LOSS_HUBER:
+        return distance > delta ? delta / distance : 1.0f;
+    case MBOPT_LOSS_SQUARED:
+        break;
+    }
+    return 1.0f;
+}
+
+MBOPT_INLINE float mbopt_softmax_bend(float share, float total)
+{
+    return share * (total - share + 1e-7f) / (total * total);
+}
+
 /* Squares are taken in float64, where a large residual cannot overflow. */
 MBOPT_INLINE double mbopt_loss_value(mbopt_loss loss, float z, float y, float delta)
 {
@@ -76,7 +111,9 @@ MBOPT_INLINE double mbopt_loss_value(mbopt_loss loss, float z, float y, float de
     case MBOPT_LOSS_LOGISTIC:
         return (double)(y * z >= 0.0f ? 0.0f : -y * z) + log1pf(mbopt_bounded_exp(-fabsf(z)));
     case MBOPT_LOSS_HINGE:
-        return shortfall <= 0.0 ? 0.0 : shortfall;
+        return shortfall <= 0.0    ? 0.0
+               : shortfall < delta ? 0.5 * shortfall * shortfall / delta
+                                   : shortfall - 0.5 * delta;
     case MBOPT_LOSS_SQUARED_HINGE:
         return shortfall <= 0.0 ? 0.0 : shortfall * shortfall;
     case MBOPT_LOSS_HUBER:

@@ -15,7 +15,7 @@ static void add_to_tally(const mbopt_model *model, float *scores, int64_t row, v
     tally *sums = result;
     const float target = sums->targets[row];
     const double error = (double)scores[0] - target;
-    sums->loss += mbopt_row_loss(model->options.loss, (float)model->options.delta, scores, 1,
+    sums->loss += mbopt_row_loss(model->options.loss, mbopt_loss_delta(&model->options), scores, 1,
                                  model->outputs, target);
     sums->correct += (float)mbopt_class_of(model, scores) == target;
     sums->squared_error += error * error;

@@ -43,8 +43,8 @@ static mbopt_status score_rows(const mbopt_model *model, const mbopt_options *ha
         return mbopt_card()->scores(&problem, model->trained, scores);
     if (!rows.starts)
         return mbopt_cpu_scores(&problem, hardware, model->trained, scores);
-    mbopt_cpu_sparse_scores(&rows, hardware, model->outputs, model->weights, model->origins,
-                            scores);
+    mbopt_cpu_sparse_scores(&rows, hardware, model->outputs, model->weights, model->features,
+                            model->origins, scores);
     return MBOPT_OK;
 }
 

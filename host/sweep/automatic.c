@@ -84,7 +84,7 @@ static mbopt_status train(trail *own, const mbopt_problem *problem, mbopt_sessio
     *summary = (mbopt_summary){0};
     memset(weights, 0, mbopt_weight_count(problem) * sizeof *weights);
     mbopt_plan plan;
-    mbopt_status status = mbopt_plan_make(problem, &options, &plan);
+    mbopt_status status = mbopt_plan_make(problem, &options, false, &plan);
     if (status)
         return status;
     const mbopt_cohort alone = mbopt_single_run(&plan);
@@ -96,7 +96,7 @@ static mbopt_status train(trail *own, const mbopt_problem *problem, mbopt_sessio
 }
 
 mbopt_status mbopt_auto_reference(mbopt_study *study, const mbopt_problem *problem,
-                                  mbopt_session *session, double l2, int64_t steps, float *weights,
+                                  mbopt_session *session, double l2, float *weights,
                                   mbopt_summary *summary)
 {
     mbopt_options options = MBOPT_OPTIONS_INIT;
@@ -105,7 +105,6 @@ mbopt_status mbopt_auto_reference(mbopt_study *study, const mbopt_problem *probl
     options.threads = study->options.threads;
     options.l2 = l2;
     options.l1 = study->options.l1;
-    options.steps = steps;
     const mbopt_status status =
         train(&(trail){.study = study}, problem, session, options, weights, summary);
     if (status == MBOPT_ERR_DIVERGED || !(summary->objective < study->start)) {
@@ -225,7 +224,8 @@ mbopt_status mbopt_auto_find_arrivals(mbopt_study *study)
         return MBOPT_NO_MEMORY;
     for (mbopt_cell *cell = study->cells; cell < study->cells + study->cell_count; cell++) {
         int count = 0;
-        for (; cell->lone_runs && count < study->grid.seeds && cell->lone_runs[count].curve; count++)
+        for (; cell->lone_runs && count < study->grid.seeds && cell->lone_runs[count].curve;
+             count++)
             seconds[count] = find_arrival(&cell->lone_runs[count], cell->goal->target);
         if (count > 0)
             cell->shown.seconds_to_target = mbopt_spread_of(seconds, count);

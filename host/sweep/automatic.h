@@ -15,7 +15,7 @@ bool mbopt_auto_is_asked(const mbopt_options *options);
 
 /* Trains with the default method. If that fails to descend, the result is the zero weights. */
 mbopt_status mbopt_auto_reference(mbopt_study *study, const mbopt_problem *problem,
-                                  mbopt_session *session, double l2, int64_t steps, float *weights,
+                                  mbopt_session *session, double l2, float *weights,
                                   mbopt_summary *summary);
 
 /* Takes the runs of the cells that go alone, until the caller stops the sweep. They need no

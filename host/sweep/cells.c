@@ -170,7 +170,7 @@ static mbopt_status plan_cell(mbopt_study *study, mbopt_cell *cell)
 {
     const mbopt_options *asked = &cell->asked;
     cell->resolved = *asked;
-    mbopt_status status = mbopt_plan_make(study->problem, &cell->resolved, &cell->plan);
+    mbopt_status status = mbopt_plan_make(study->problem, &cell->resolved, false, &cell->plan);
     const mbopt_sampler *sampler = &cell->plan.method.sampler;
     cell->until_arrival = asked->epochs == MBOPT_AUTO && asked->steps == MBOPT_AUTO &&
                           asked->tol == MBOPT_AUTO && asked->lr != MBOPT_AUTO &&
@@ -178,7 +178,7 @@ static mbopt_status plan_cell(mbopt_study *study, mbopt_cell *cell)
     if (!status && cell->until_arrival) {
         cell->resolved = *asked;
         cell->resolved.steps = LIMIT_EPOCHS * mbopt_next_epoch_end(sampler, 0) + LIMIT_STEPS;
-        status = mbopt_plan_make(study->problem, &cell->resolved, &cell->plan);
+        status = mbopt_plan_make(study->problem, &cell->resolved, false, &cell->plan);
     }
     if (status)
         return status;

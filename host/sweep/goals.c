@@ -62,7 +62,7 @@ static mbopt_status finish_goal(mbopt_study *study, mbopt_goal *goal, double obj
 /* Descent is counted from the intercept alone: from zero, most of it can be that trivial part. */
 static mbopt_status objective_without_features(mbopt_study *study, double *objective)
 {
-    enum { STEPS = 2000 };
+
     mbopt_problem bare = *study->problem;
     bare.rows = (mbopt_rows){bare.targets, .count = bare.rows.count}; /* none of which is read */
     bare.offsets = NULL;
@@ -75,7 +75,7 @@ static mbopt_status objective_without_features(mbopt_study *study, double *objec
     if (status)
         return status;
     mbopt_summary summary = {0};
-    status = mbopt_auto_reference(study, &bare, session, 0.0, STEPS, intercepts, &summary);
+    status = mbopt_auto_reference(study, &bare, session, 0.0, intercepts, &summary);
     *objective = summary.objective;
     session->backend->close(session);
     return status;
@@ -87,8 +87,8 @@ static mbopt_status search_for_optimum(mbopt_study *study, mbopt_goal *goal)
     if (!weights)
         return MBOPT_NO_MEMORY;
     mbopt_summary summary;
-    const mbopt_status status = mbopt_auto_reference(study, study->problem, study->session,
-                                                     goal->l2, MBOPT_AUTO, weights, &summary);
+    const mbopt_status status =
+        mbopt_auto_reference(study, study->problem, study->session, goal->l2, weights, &summary);
     mbopt_goal_note(study, goal, weights, summary.objective);
     goal->converged = summary.converged;
     free(weights);
@@ -108,12 +108,8 @@ mbopt_status mbopt_goals_from_optimum(mbopt_study *study)
         if (!goal->searched && (!given || study->sample.session) && mbopt_study_goes_on(study))
             status = search_for_optimum(study, goal);
         if (!given && !goal->converged)
-            study->findings->shown.target_rule =
-                study->options.scale == MBOPT_SCALE_NONE
-                    ? "99% of the way to where train ends, which on unscaled data may be far short "
-                      "of the optimum"
-                    : "99% of the way from the intercept alone to where train ends, which may be "
-                      "short of the optimum";
+            study->findings->shown.target_rule = "99% of the way from the intercept alone to where "
+                                                 "train ends, which may be short of the optimum";
         /* The optimum itself is known only to about a part in a thousand. */
         const double slack = fmax(0.01 * (bare - goal->lowest), 1e-3 * goal->lowest);
         if (!status)

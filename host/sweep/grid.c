@@ -82,6 +82,9 @@ static mbopt_status check_options(const mbopt_options *options)
     if (options->initial_weights || options->initial_intercept)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "a sweep starts from zero, and takes no initial weights");
+    if (options->line_search)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "--line-search is for train: it has no rate or batch size to sweep");
     if (mbopt_averages(options) || mbopt_stops_early(options))
         return mbopt_fail(
             MBOPT_ERR_USAGE,

@@ -116,12 +116,12 @@ mbopt_status mbopt_anchor_set(mbopt_session *whole, const mbopt_sample *sample,
         !MBOPT_NEW(arena, anchor->sample_gradient, mbopt_weight_count(&sample->problem)))
         return MBOPT_NO_MEMORY;
     double sample_loss = 0.0, unused;
-    mbopt_status status = whole->backend->mean_losses(sample->session, weights, 1, &sample_loss);
+    mbopt_status status = whole->backend->gradients(
+        whole, &(mbopt_pass){weights, 1, 0.0f, &unused, anchor->whole_gradient, NULL});
     if (!status)
-        status = whole->backend->gradients(whole, weights, 1, anchor->whole_gradient, &unused);
-    if (!status)
-        status = whole->backend->gradients(sample->session, weights, 1, anchor->sample_gradient,
-                                           &unused);
+        status = whole->backend->gradients(
+            sample->session,
+            &(mbopt_pass){weights, 1, 0.0f, &sample_loss, anchor->sample_gradient, NULL});
     anchor->whole_at_zero = loss - dot(sample, anchor->whole_gradient, weights);
     anchor->sample_at_zero = sample_loss - dot(sample, anchor->sample_gradient, weights);
     return status;

@@ -160,9 +160,10 @@ static mbopt_status find_noise_scales(const mbopt_study *study, replay *again, c
                                       double *gradients)
 {
     const int64_t size = mbopt_weight_count(study->problem);
-    double second_moments[NOISE_POINTS];
+    double losses[NOISE_POINTS], second_moments[NOISE_POINTS];
     const mbopt_status status = study->session->backend->gradients(
-        study->session, weights, again->noise_count, gradients, second_moments);
+        study->session,
+        &(mbopt_pass){weights, again->noise_count, 0.0f, losses, gradients, second_moments});
     for (int i = 0; !status && i < again->noise_count; i++) {
         double trace = second_moments[i], length = 0.0;
         for (int64_t j = i * size; j < (i + 1) * size; j++) {

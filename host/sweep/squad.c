@@ -94,7 +94,7 @@ static bool fill_squad(mbopt_study *study, mbopt_squad *squad, entry *entries, i
         mbopt_member *member = &squad->members[i];
         *member =
             (mbopt_member){own->cell, &own->arrived, own->runs + first_seed + i / tuning_count,
-                           .arrival = INT_MAX, .trend = {.start = study->start}};
+                           .arrival = INT_MAX, .checked = study->start};
         if (!MBOPT_NEW(kept, member->objectives, squad->points) ||
             !MBOPT_NEW(kept, member->exact, squad->points))
             return false;
@@ -215,10 +215,13 @@ static mbopt_status settle_member(mbopt_study *study, const mbopt_squad *squad, 
             return finish(study, squad, index, point);
     bool converged = false;
     if (mbopt_squad_checks_at(squad, last)) {
+        const mbopt_run run = {study->problem, &member->cell->plan, &member->cell->resolved,
+                               .session = study->session};
+        const double objective = member->objectives[last];
         const mbopt_status status = mbopt_check_convergence(
-            study->problem, study->session, &member->cell->plan, &member->cell->resolved,
-            mbopt_snapshot(study, squad, last, index), member->objectives[last],
-            mbopt_squad_is_over(squad), &member->trend, &converged);
+            &run, mbopt_snapshot(study, squad, last, index), objective,
+            mbopt_squad_is_over(squad) ? objective : member->checked, &converged);
+        member->checked = objective;
         if (status)
             return status;
     }

@@ -16,9 +16,9 @@ typedef struct {
     mbopt_sweep_run *run; /* then its copies, where no seed can make a difference */
     double *objectives;   /* at the squad's points */
     bool *exact;
-    int arrival;  /* the first point known to be at or below the target, or INT_MAX */
-    bool counted; /* among those that have arrived */
-    mbopt_trend trend;
+    int arrival;    /* the first point known to be at or below the target, or INT_MAX */
+    bool counted;   /* among those that have arrived */
+    double checked; /* the objective at its latest check for convergence */
 
     double bend_ratio; /* true over estimated, at the last exact point before those pending */
     int bend_point;    /* that point, or 0 if there has been none */

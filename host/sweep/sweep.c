@@ -253,7 +253,7 @@ mbopt_status mbopt_sweep(const mbopt_data *data, const mbopt_options *options,
     mbopt_prepared prepared;
     study.problem = &prepared.problem;
     study.validator = &prepared.validator;
-    status = mbopt_prepare(data, &study.options, NULL, &prepared);
+    status = mbopt_prepare(data, &study.options, NULL, false, &prepared);
     if (!status)
         status = run_study(&study);
     if (study.sample.session)

@@ -16,6 +16,8 @@ typedef struct {
     bool intercept;
     mbopt_loss loss;
     float delta;
+    float target_offset; /* has been taken from every target, and belongs to the intercept */
+
     const float *row_weights; /* with a mean of 1; NULL if they are all equal */
     double mean_weight;       /* before they were scaled to that */
 
@@ -98,6 +100,21 @@ typedef struct {
     bool follows;
 } mbopt_pace;
 
+/* Means over all the rows, without the penalty, for each of at most 32 sets of weights. */
+typedef struct {
+    const float *weights;
+    int count;
+    float smoothing; /* the hinge's `delta` in this pass; 0 for any other loss */
+    double *losses;
+    double *gradients;      /* laid out as the weights are */
+    double *second_moments; /* the squared lengths of the rows' gradients; may be NULL */
+} mbopt_pass;
+
+MBOPT_INLINE float mbopt_pass_delta(const mbopt_pass *pass, float own)
+{
+    return pass->smoothing > 0.0f ? pass->smoothing : own;
+}
+
 typedef struct mbopt_backend mbopt_backend;
 
 /* Each back end's session begins with this. */
@@ -127,10 +144,7 @@ struct mbopt_backend {
     /* The mean loss over all the rows, for each of `count` sets of weights, in one pass. */
     mbopt_status (*mean_losses)(mbopt_session *session, const float *weights, int64_t count,
                                 double *losses);
-    /* For each of at most 32 sets, over all the rows and without the penalty: the mean of the rows'
-     * gradients, laid out as the weights are, and the mean of their squared lengths. */
-    mbopt_status (*gradients)(mbopt_session *session, const float *weights, int count,
-                              double *gradients, double *second_moments);
+    mbopt_status (*gradients)(mbopt_session *session, const mbopt_pass *pass);
     void (*close)(mbopt_session *session);
 };
 
@@ -162,4 +176,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 6
+#define MBOPT_CUDA_INTERFACE 7

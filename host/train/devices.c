@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/module.h"
 #include "core/sized.h"
+#include "core/threads.h"
 #include "cpu/cpu.h"
 #include "train/upkeep.h"
 
@@ -102,6 +103,31 @@ void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
     workload->cpu_seconds += (double)steps * mbopt_cpu_step_seconds(problem, cohort, options);
     const double latency = cohort->method.anchor_period ? CUBLAS_STEP_LATENCY : STEP_LATENCY;
     workload->cuda_seconds += (double)steps * (latency + step_bytes / ROW_BYTES_PER_SECOND);
+}
+
+double mbopt_pass_seconds(const mbopt_problem *problem, bool on_cpu)
+{
+    static const double CALL_SECONDS = 100e-6, WEIGHT_SECONDS = 5e-9;
+    const double rows = (double)problem->rows.count, outputs = problem->outputs;
+    const double entries = (double)mbopt_entry_count(&problem->rows);
+    const double on_host = WEIGHT_SECONDS * (double)mbopt_weight_count(problem);
+    if (!on_cpu)
+        return on_host + CALL_SECONDS + 2.0 * rows * row_bytes(problem) / ROW_BYTES_PER_SECOND;
+    const double entry_seconds =
+        problem->rows.starts ? 1e-9 + 0.15e-9 * outputs : 0.08e-9 + 0.03e-9 * outputs;
+    return on_host + rows * (4e-9 + 2e-9 * outputs) + entries * entry_seconds;
+}
+
+void mbopt_workload_add_passes(mbopt_workload *workload, const mbopt_problem *problem,
+                               int64_t most_passes, const mbopt_options *options)
+{
+    const double passes =
+        (double)mbopt_min(most_passes, problem->loss == MBOPT_LOSS_HINGE ? 300 : 40);
+    const double on_cpu =
+        passes * mbopt_pass_seconds(problem, true) / mbopt_thread_limit(options->threads);
+    workload->cpu_seconds += on_cpu;
+    workload->lazy_seconds += on_cpu;
+    workload->cuda_seconds += passes * mbopt_pass_seconds(problem, false);
 }
 
 const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem)

@@ -16,6 +16,13 @@ typedef struct {
 void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
                         const mbopt_cohort *cohort, int64_t steps, const mbopt_options *options);
 
+/* For full-batch steps that end once they have converged, after `most_passes` at most. */
+void mbopt_workload_add_passes(mbopt_workload *workload, const mbopt_problem *problem,
+                               int64_t most_passes, const mbopt_options *options);
+
+/* A rough time for a gradient over all the rows, on one thread of the CPU or on a card. */
+double mbopt_pass_seconds(const mbopt_problem *problem, bool on_cpu);
+
 const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem);
 
 /* Also starts `cohort`, unless it is NULL. */

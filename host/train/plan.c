@@ -10,7 +10,8 @@
 enum {
     NAMED_BATCH_SIZE = 128,
     NAMED_EPOCHS = 100,
-    FIRST_ROUND_STEPS = 256 /* at least */
+    FEWEST_EPOCHS_TO_FINISH = 8, /* in fewer, mini-batch steps alone get further */
+    MOST_FINISHING_PASSES = 5000
 };
 
 /* Positions in a sampler's sequence must stay well inside 64 bits. */
@@ -149,19 +150,45 @@ mbopt_status mbopt_plan_check_length(const mbopt_sampler *sampler, double steps)
     return MBOPT_OK;
 }
 
-static mbopt_status plan_length(const mbopt_method *method, const mbopt_options *options,
-                                bool in_rounds, int64_t *planned)
+mbopt_ending mbopt_plan_ending(const mbopt_options *options)
 {
-    double steps = INFINITY;
-    if (options->epochs != MBOPT_AUTO)
-        steps = steps_for_epochs(method, options->epochs);
-    if (options->steps != MBOPT_AUTO)
-        steps = fmin(steps, (double)options->steps);
-    if (in_rounds) {
-        const double epochs = ceil(FIRST_ROUND_STEPS / steps_for_epochs(method, 1.0));
-        steps = steps_for_epochs(method, epochs) * (1 << MBOPT_DOUBLINGS);
-    } else if (options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO) {
-        steps = steps_for_epochs(method, NAMED_EPOCHS);
+    if (options->line_search)
+        return MBOPT_ENDS_IN_LINE_SEARCH;
+    const bool has_time =
+        options->steps == MBOPT_AUTO &&
+        (options->epochs == MBOPT_AUTO || options->epochs >= FEWEST_EPOCHS_TO_FINISH);
+    return options->optimizer == MBOPT_OPTIMIZER_AUTO && options->lr == MBOPT_AUTO && has_time
+               ? MBOPT_ENDS_IN_QUASI_NEWTON
+               : MBOPT_ENDS_IN_STEPS;
+}
+
+/* One epoch of mini-batches wins the first digits, unless the weights have them already, or there
+ * are too few rows to a feature for one batch to speak for the rest. */
+static double epochs_before_finishing(const mbopt_problem *problem, const mbopt_options *options,
+                                      bool warm)
+{
+    const bool pays = !warm && problem->rows.count > problem->rows.features &&
+                      options->batch_size < problem->rows.count;
+    return pays + (options->epochs == MBOPT_AUTO ? 0.0 : options->epochs - floor(options->epochs));
+}
+
+static mbopt_status plan_length(const mbopt_problem *problem, const mbopt_options *options,
+                                bool warm, mbopt_plan *plan, int64_t *planned)
+{
+    const mbopt_method *method = &plan->method;
+ double epochs = options->epochs;
+    if (epochs == MBOPT_AUTO)
+        epochs = options->steps == MBOPT_AUTO ? NAMED_EPOCHS : INFINITY;
+    double steps = fmin(steps_for_epochs(method, epochs),
+                        options->steps == MBOPT_AUTO ? INFINITY : (double)options->steps);
+    if (plan->ending == MBOPT_ENDS_IN_QUASI_NEWTON) {
+        const double first = epochs_before_finishing(problem, options, warm);
+        steps = steps_for_epochs(method, first);
+        plan->most_passes =
+            options->epochs == MBOPT_AUTO ? MOST_FINISHING_PASSES : llround(epochs - first);
+    } else if (plan->ending == MBOPT_ENDS_IN_LINE_SEARCH) {
+        steps = 0.0;
+        plan->most_passes = (int64_t)fmin(ceil(epochs), MAX_ROW_ACCESSES);
     }
     const mbopt_status status = mbopt_plan_check_length(&method->sampler, steps);
     if (!status)
@@ -191,26 +218,41 @@ static int64_t default_period(const mbopt_sampler *sampler, mbopt_schedule sched
     return mbopt_next_epoch_end(sampler, 0);
 }
 
-/* Whether `auto` runs as it was tuned, with nothing that could slow or bias it. */
-static bool is_standard_auto(const mbopt_options *options)
-{
-    return options->scale != MBOPT_SCALE_NONE && options->sampling == MBOPT_SAMPLING_SHUFFLE &&
-           options->batch_size == MBOPT_AUTO && options->beta1 == MBOPT_AUTO &&
-           options->beta2 == MBOPT_AUTO && options->eps == MBOPT_AUTO &&
-           options->eps_place == MBOPT_EPS_AUTO && options->decay_steps == MBOPT_AUTO &&
-           options->warmup == 0;
-}
-
-mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, mbopt_plan *plan)
+static mbopt_status plan_batches(const mbopt_problem *problem, mbopt_options *options,
+                                 bool automatic, mbopt_method *method)
 {
     const int64_t rows = problem->rows.count;
+    if (options->batch_size == MBOPT_AUTO)
+        options->batch_size = options->line_search ? MBOPT_FULL_BATCH
+                              : automatic          ? automatic_batch_size(rows)
+                                                   : NAMED_BATCH_SIZE;
+    method->sampler = mbopt_plan_sampler(options, rows);
+const mbopt_sampler *sampler = &method->sampler;
+if (options->optimizer == MBOPT_OPTIMIZER_SVRG)
+method->anchor_period = (int64_t)steps_to_draw(sampler, MBOPT_ANCHOR_EPOCHS);
+    if (options->line_search &&
+        (sampler->batch_size < rows || sampler->kind == MBOPT_SAMPLING_REPLACE))
+        return mbopt_fail(
+            MBOPT_ERR_USAGE,
+            "--line-search needs --batch-size full: a mini-batch's gradient need not point "
+            "downhill, and a fall in that batch's loss says little of the objective");
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, bool warm,
+                             mbopt_plan *plan)
+{
+    static const double BOLDNESS = 3.0; /* of a single epoch, whose noise the finish removes */
     const bool derives_rate = options->lr == MBOPT_AUTO;
-    const bool automatic = options->optimizer == MBOPT_OPTIMIZER_AUTO && derives_rate;
     const bool open_ended = options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO;
-    const bool in_rounds = automatic && open_ended && options->schedule == MBOPT_SCHEDULE_AUTO;
+    *plan = (mbopt_plan){.ending = mbopt_plan_ending(options), .derives_rate = derives_rate};
+    if (options->line_search) {
+        options->optimizer = MBOPT_OPTIMIZER_SGD;
+        options->schedule = MBOPT_SCHEDULE_CONSTANT;
+    }
+    const bool automatic = options->optimizer == MBOPT_OPTIMIZER_AUTO && derives_rate;
     mbopt_method *method = &plan->method;
 
-    plan->trusts_trend = in_rounds && is_standard_auto(options);
     /* The usual eps would swamp the gradients that tiny targets give. */
     if (automatic && options->eps_place != MBOPT_EPS_INSIDE)
         resolve(&options->eps, fmax(1e-8 * fmin(1.0, mbopt_score_size(problem)), 1e-30));
@@ -221,32 +263,25 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
     options->c = MBOPT_AUTO;
     plan->stops_at_tol = open_ended || options->tol != MBOPT_AUTO;
     if (plan->stops_at_tol)
-        resolve(&options->tol, 5e-4);
-
-    if (options->batch_size == MBOPT_AUTO)
-        options->batch_size = automatic ? automatic_batch_size(rows) : NAMED_BATCH_SIZE;
-    method->sampler = mbopt_plan_sampler(options, rows);
-    const bool anchors = options->optimizer == MBOPT_OPTIMIZER_SVRG;
-    if (anchors && problem->rows.starts)
-        return mbopt_fail(MBOPT_ERR_USAGE, "svrg needs dense rows; add --storage dense");
-    method->anchor_period =
-        anchors ? (int64_t)steps_to_draw(&method->sampler, MBOPT_ANCHOR_EPOCHS) : 0;
+        resolve(&options->tol, MBOPT_DEFAULT_TOL);
 
     int64_t planned = 0;
-    mbopt_status status = plan_length(method, options, in_rounds, &planned);
+    mbopt_status status = plan_batches(problem, options, automatic, method);
+    if (!status)
+        status = plan_length(problem, options, warm, plan, &planned);
     if (status)
         return status;
     plan->averaged_steps = count_averaged_steps(method, options, planned);
     if (options->schedule == MBOPT_SCHEDULE_AUTO)
-        options->schedule = in_rounds                  ? MBOPT_SCHEDULE_RESTARTS
-                            : derives_rate && !anchors ? MBOPT_SCHEDULE_LINEAR
-                                                       : MBOPT_SCHEDULE_CONSTANT;
+        options->schedule = derives_rate && !method->anchor_period ? MBOPT_SCHEDULE_LINEAR : MBOPT_SCHEDULE_CONSTANT;
     if (options->decay_steps == MBOPT_AUTO)
         options->decay_steps = default_period(&method->sampler, options->schedule, planned);
 
     const double start = mbopt_now();
     if (derives_rate)
         status = mbopt_derive_rate(problem, &method->sampler, options, &options->lr);
+    if (plan->ending == MBOPT_ENDS_IN_QUASI_NEWTON)
+        options->lr = fmin(BOLDNESS * options->lr, FLT_MAX);
     plan->rate_seconds = mbopt_now() - start;
     plan->tuning = (mbopt_tuning){(float)options->lr, (float)options->l2};
     method->timetable = mbopt_plan_timetable(options, planned);

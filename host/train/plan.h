@@ -3,20 +3,34 @@
 
 #include "train/backend.h"
 
-/* `auto` runs rounds that double in length this many times, and any run is checked as often. */
+/* A run is checked at step counts that double this many times, as do the rounds of `restarts`. */
 enum { MBOPT_DOUBLINGS = 7 };
 
 /* Of steps, between svrg's snapshots. Fewer spend too long on passes, and more slow batch size 1.
  */
 enum { MBOPT_ANCHOR_EPOCHS = 2 };
+/* The fewest steps that L-BFGS remembers. */
+enum { MBOPT_FEWEST_PAIRS = 4 };
+
+#define MBOPT_DEFAULT_TOL 5e-4
+
+/* What follows the method's steps, of which there may be none. See solve/. */
+typedef enum {
+    MBOPT_ENDS_IN_STEPS,
+    MBOPT_ENDS_IN_QUASI_NEWTON,
+    MBOPT_ENDS_IN_LINE_SEARCH
+} mbopt_ending;
+
+/* For options as the caller gave them. */
+mbopt_ending mbopt_plan_ending(const mbopt_options *options);
 
 typedef struct {
     mbopt_method method;
     mbopt_tuning tuning;
-    bool stops_at_tol; /* else the run takes every planned step */
-    /* An objective that has levelled off means little, unless every check ends a whole round at a
-     * rate known to suit the data: the rate may just have died away. */
-    bool trusts_trend;
+    mbopt_ending ending;
+    int64_t most_passes; /* of the ending */
+    bool stops_at_tol;   /* else the run takes every planned step and pass */
+    bool derives_rate;
     int64_t averaged_steps; /* the last of the planned steps, whose iterates are averaged */
     double rate_seconds;    /* spent on deriving the rate */
 } mbopt_plan;
@@ -35,8 +49,9 @@ mbopt_rule mbopt_plan_resolve_rule(mbopt_options *options);
 /* For options whose rule, schedule and period are settled, and a run of `planned` steps. */
 mbopt_timetable mbopt_plan_timetable(const mbopt_options *options, int64_t planned);
 
-/* Replaces each automatic choice of method in `options` by the value that will be used. */
-mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options,
+/* Replaces each automatic choice of method in `options` by the value that will be used. A `warm`
+ * run does not start from zero. */
+mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, bool warm,
                              mbopt_plan *plan);
 
 /* The penalty that the options stand for, however they give it. */

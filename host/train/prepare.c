@@ -18,14 +18,18 @@
 /* Memory is promised lazily, so a model that cannot fit would be killed later, not refused. At the
  * peak there are the weights and their state, the model's copies and its file, and gradients.
  * Sparse rows need a scaled copy, and pad each feature's outputs. */
-static mbopt_status check_size(const mbopt_data *data, int outputs, mbopt_optimizer rule)
+static mbopt_status check_size(const mbopt_data *data, const mbopt_options *options, int outputs)
 {
+    const mbopt_optimizer rule = mbopt_plan_rule(options->optimizer);
+    const int finishing =
+        mbopt_plan_ending(options) == MBOPT_ENDS_IN_STEPS ? 0 : 8 + 2 * MBOPT_FEWEST_PAIRS;
     const mbopt_rows *rows = &data->rows;
     const int arrays = 4 + mbopt_rule_has_velocity(rule) + mbopt_rule_has_squares(rule);
     const int64_t padded =
         rows->starts && outputs > 1 ? mbopt_round_up(outputs, outputs > 8 ? 16 : 4) : outputs;
     const double bytes =
-        (double)(rows->features + 1) * (double)(48 + 4 * arrays * (outputs + padded));
+        (double)(rows->features + 1) *
+        (double)(48 + 4 * (arrays * (outputs + padded) + (int64_t)finishing * outputs));
     const double held =
         rows->starts ? 12.0 * (double)mbopt_entry_count(rows) : (double)data->owned.values.bytes;
     const double room = fmax((double)mbopt_memory_limit() - held, 0.0);
@@ -53,7 +57,7 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     const int outputs = (int)mbopt_outputs_for(classes.count);
     const mbopt_optimizer rule = mbopt_plan_rule(options->optimizer);
     if (!status)
-        status = check_size(data, outputs, rule);
+        status = check_size(data, options, outputs);
     if (!status)
         status = mbopt_model_create(data->rows.features, outputs, mbopt_rule_has_velocity(rule),
                                     mbopt_rule_has_squares(rule), model);
@@ -103,8 +107,46 @@ static mbopt_status fingerprint(const mbopt_problem *problem, uint32_t *print)
     return status;
 }
 
+static mbopt_status find_scaling(const mbopt_data *data, const mbopt_options *given, bool recentres,
+                                 mbopt_prepared *prepared)
+{
+    const mbopt_model *model = prepared->model;
+    const bool only_shifts = recentres && given->scale == MBOPT_SCALE_NONE;
+    mbopt_options options = *given;
+    if (only_shifts)
+        options.scale = MBOPT_SCALE_RANGE;
+    const mbopt_status status =
+        data->rows.starts
+            ? mbopt_sparse_survey(data, &options, model->shift, model->scale, &prepared->sparse)
+            : mbopt_scaling_find(data, &options, model->shift, model->scale);
+    for (int64_t j = 0; only_shifts && j < model->features; j++)
+        model->scale[j] = 1.0f;
+    return status;
+}
+
+/* A float32 score near a million has no digits left for a residual near 1. */
+static void centre_targets(const mbopt_options *options, mbopt_prepared *prepared)
+{
+    enum { DISTANT = 32 }; /* standard deviations */
+    const int64_t rows = prepared->problem.rows.count;
+    float *targets = prepared->targets;
+    double sum = 0.0, squares = 0.0;
+    for (int64_t i = 0; i < rows; i++) {
+        sum += targets[i];
+        squares += (double)targets[i] * targets[i];
+    }
+    const double mean = sum / (double)rows;
+    if (mean * mean <= DISTANT * DISTANT * (squares / (double)rows - mean * mean))
+        return;
+    const float offset = prepared->problem.target_offset = (float)mean;
+    for (int64_t i = 0; i < rows; i++)
+        targets[i] -= offset;
+    for (int64_t i = 0; options->validation && i < options->validation->rows.count; i++)
+        prepared->validator.targets[i] -= offset;
+}
+
 mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
-                           const mbopt_model *earlier, mbopt_prepared *prepared)
+                           const mbopt_model *earlier, bool recentres, mbopt_prepared *prepared)
 {
     *prepared = (mbopt_prepared){0};
     if (data->rows.on_card)
@@ -126,15 +168,15 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
     if (!status)
         status = mbopt_validator_open(model, options, &prepared->validator);
     if (!status)
-        status = data->rows.starts ? mbopt_sparse_survey(data, options, model->shift, model->scale,
-                                                         &prepared->sparse)
-                                   : mbopt_scaling_find(data, options, model->shift, model->scale);
+        status = find_scaling(data, options, recentres, prepared);
     if (earlier) { /* the pass was still needed, to find values that are not finite */
         memcpy(model->shift, earlier->shift, model->features * sizeof *model->shift);
         memcpy(model->scale, earlier->scale, model->features * sizeof *model->scale);
     }
     if (!status)
         status = fingerprint(&prepared->problem, &model->fingerprint);
+    if (!status && recentres && !mbopt_loss_classifies(options->loss))
+        centre_targets(options, prepared);
     if (!status && data->rows.starts)
         status = mbopt_sparse_scale(&prepared->problem, options, &prepared->sparse);
     return status;

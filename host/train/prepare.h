@@ -15,7 +15,9 @@ typedef struct {
 } mbopt_prepared;
 
 /* Rows on a card make that the card in `options`. The classes and scaling are those of `earlier`,
- * unless it is NULL. Call mbopt_prepared_free() even after a failure. */
+ * unless it is NULL. If it `recentres`, columns and targets that lie far from zero are moved there
+ * even where the options do not ask for it: that changes the path of the steps, but not the
+ * optimum. Call mbopt_prepared_free() even after a failure. */
 mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
-                           const mbopt_model *earlier, mbopt_prepared *prepared);
+                           const mbopt_model *earlier, bool recentres, mbopt_prepared *prepared);
 void mbopt_prepared_free(mbopt_prepared *prepared);

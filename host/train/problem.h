@@ -1,5 +1,6 @@
 #pragma once
 
+#include "math/loss.h"
 #include "model/model.h"
 #include "train/backend.h"
 
@@ -16,7 +17,7 @@ MBOPT_INLINE mbopt_problem mbopt_model_problem(const mbopt_model *model,
         .outputs = model->outputs,
         .intercept = !options->no_intercept,
         .loss = options->loss,
-        .delta = (float)options->delta,
+        .delta = mbopt_loss_delta(options),
         .mean_weight = 1.0,
     };
 }

@@ -99,7 +99,9 @@ static void report(const mbopt_record *record, bool shows_objective)
     mbopt_summary *summary = record->summary;
     const mbopt_progress progress = {
         .steps = summary->steps,
-        .planned_steps = record->run->plan->method.timetable.planned_steps,
+        .planned_steps = record->run->plan->ending == MBOPT_ENDS_IN_STEPS
+                             ? record->run->plan->method.timetable.planned_steps
+                             : MBOPT_AUTO,
         .epochs = summary->epochs,
         .seconds = summary->train_seconds,
         .objective = shows_objective ? summary->objective : NAN,
@@ -157,6 +159,7 @@ static void go_back_to_best(const mbopt_record *record, float *weights)
     summary->objective = best->objective;
     summary->validation = best->validation;
     summary->converged = false; /* whatever later weights did */
+    summary->gap = NAN;
 }
 
 static void remark_on_end(const mbopt_record *record)
@@ -176,6 +179,11 @@ static void remark_on_end(const mbopt_record *record)
                      summary->kept_steps
                          ? ""
                          : "; no training helped, so try a smaller --lr or a larger --l2");
+    else if (run->plan->stops_at_tol && !summary->converged && summary->gap < 1.0)
+        mbopt_remark(run->options,
+                     "stopped after %.4g epochs, and may be short of --tol %g: the gap to the "
+                     "optimum is at most %.2g",
+                     summary->epochs, run->options->tol, summary->gap);
     else if (run->plan->stops_at_tol && !summary->converged)
         mbopt_remark(run->options, "stopped after %.4g epochs, and may be short of --tol %g",
                      summary->epochs, run->options->tol);

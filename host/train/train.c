@@ -20,12 +20,27 @@ static void describe_run(const mbopt_run *run, mbopt_model *model)
     summary->detail = model->detail;
     summary->optimizer = mbopt_option_choice("optimizer", run->options->optimizer);
     summary->schedule = mbopt_option_choice("schedule", run->options->schedule);
+    static const char *const finishes[] = {NULL, "l-bfgs", "line-search"};
+    summary->finish = finishes[run->plan->ending];
+    summary->mini_batch_steps = summary->finish ? run->plan->method.timetable.planned_steps : 0;
     summary->lr = run->options->lr;
     summary->batch_size = run->plan->method.sampler.batch_size;
     model->options = *run->options;
     mbopt_options_detach(&model->options);
     model->options.classes = NULL;
     model->options.class_count = 0;
+}
+
+static void remark_on_choice(const mbopt_run *run, const mbopt_summary *summary)
+{
+    const bool finishes = run->plan->ending == MBOPT_ENDS_IN_QUASI_NEWTON;
+    if (finishes && summary->mini_batch_steps == 0)
+        mbopt_remark(run->options, "chose L-BFGS on full batches");
+    else if (run->plan->derives_rate && !run->options->line_search)
+        mbopt_remark(run->options,
+                     "chose %s at a rate of %.3g, schedule %s, batch size %" PRId64 "%s",
+                     summary->optimizer, summary->lr, summary->schedule, summary->batch_size,
+                     finishes ? ", and then L-BFGS on full batches" : "");
 }
 
 /* In the data's own units, a column far from zero needs an intercept that all but cancels it. */
@@ -59,7 +74,7 @@ static mbopt_status fit(const mbopt_model *earlier, const mbopt_data *data,
     mbopt_run run = {problem, &plan, options, .warm = warm, .validator = &prepared->validator};
     mbopt_status status = warm ? mbopt_warm_start(earlier, options, model) : MBOPT_OK;
     if (!status)
-        status = mbopt_plan_make(problem, options, &plan);
+        status = mbopt_plan_make(problem, options, warm, &plan);
     if (!status && earlier && derives_rate)
         status = mbopt_temper_rate(earlier, data, problem, options);
     if (status)
@@ -70,20 +85,20 @@ static mbopt_status fit(const mbopt_model *earlier, const mbopt_data *data,
     const mbopt_cohort alone = mbopt_single_run(&plan);
     mbopt_workload workload = {0};
     mbopt_workload_add(&workload, problem, &alone, plan.method.timetable.planned_steps, options);
+    mbopt_workload_add_passes(&workload, problem, plan.most_passes, options);
     status = mbopt_device_open(problem, &workload, &alone, options, &run.session);
     if (status)
         return status;
     describe_run(&run, model);
     mbopt_summary *summary = &model->summary;
-    if (derives_rate)
-        mbopt_remark(options, "chose %s at a rate of %.3g, schedule %s, batch size %" PRId64,
-                     summary->optimizer, summary->lr, summary->schedule, summary->batch_size);
+    remark_on_choice(&run, summary);
     summary->prepare_seconds = mbopt_now() - began - plan.rate_seconds;
 
     const mbopt_state state = {model->trained, model->velocity, model->squares};
     status = mbopt_run_to_end(&run, &state, summary);
     run.session->backend->close(run.session);
     model->steps += summary->steps;
+    model->trained[model->features] += problem->target_offset;
     mbopt_model_unscale(model);
     for (int64_t j = 0; j < model->outputs * model->features; j++)
         summary->nonzero_weights += model->weights[j] != 0.0f;
@@ -97,7 +112,10 @@ static mbopt_status train(const mbopt_model *earlier, const mbopt_data *data,
 {
     const double began = mbopt_now();
     mbopt_prepared prepared;
-    mbopt_status status = mbopt_prepare(data, options, earlier, &prepared);
+    const bool recentres = !earlier && !options->initial_weights && !options->initial_intercept &&
+                           !options->no_intercept &&
+                           mbopt_plan_ending(options) == MBOPT_ENDS_IN_QUASI_NEWTON;
+    mbopt_status status = mbopt_prepare(data, options, earlier, recentres, &prepared);
     if (!status)
         status = fit(earlier, data, &prepared, options, began);
     if (!status) {

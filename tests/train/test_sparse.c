@@ -63,6 +63,8 @@ static void check_number(int number, bool lazy)
     mbopt_options options = method("lr=0.02");
     options.optimizer =
         lazy ? MBOPT_OPTIMIZER_ADAGRAD + number % 4 : MBOPT_OPTIMIZER_SGD + number % 8;
+    if (!lazy && number % 19 < 2)
+        options.optimizer = MBOPT_OPTIMIZER_SVRG;
     options.loss = data.dense.classes ? losses[number % 3] : losses[3 + number / 7 % 2];
     options.batch_size = batch_sizes[number % 9];
     options.sampling = number % 11 % 4;

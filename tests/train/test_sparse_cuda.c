@@ -136,14 +136,17 @@ static void check_passes(shape wanted, int sets)
     float *weights = random_floats(sets * each, -1.0, 1.0, &seed);
     double *gradients = calloc((sets + 1) * each, sizeof(double)), losses[32], moments[32];
     mbopt_session *session = open_on(&problem, &options);
-    ASSERT_OK(session->backend->mean_losses(session, weights, sets, losses));
-    ASSERT_OK(session->backend->gradients(session, weights, sets, gradients, moments));
+    double alone[32];
+    ASSERT_OK(session->backend->mean_losses(session, weights, sets, alone));
+    ASSERT_OK(session->backend->gradients(
+        session, &(mbopt_pass){weights, sets, 0.0f, losses, gradients, moments}));
     session->backend->close(session);
     for (int set = 0; set < sets; set++) {
         double means[2] = {0},
                *expected = memset(gradients + sets * each, 0, each * sizeof(double));
         plain_pass(&problem, weights + set * each, expected, means);
         ASSERT_NEAR(losses[set], means[0], 2e-6 * means[0]);
+        ASSERT_NEAR(alone[set], means[0], 2e-6 * means[0]);
         ASSERT_NEAR(moments[set], means[1], 4e-6 * means[1]);
         for (int64_t i = 0; i < each; i++)
             if (!ASSERT_NEAR(gradients[set * each + i], expected[i],

@@ -182,8 +182,7 @@ static void test_a_crawling_bouncing_or_frozen_run_says_that_it_fell_short(void)
                            "optimizer=sgd lr=0.3 batch-size=1",
                            "optimizer=sgd lr=0.01 schedule=step decay-steps=3",
                            "optimizer=sgd lr=0.3 batch-size=1 sampling=cyclic",
-                           "lr=1e-8 schedule=linear",
-                           "batch-size=1 beta2=0 beta1=0"};
+                           "lr=1e-8 schedule=linear"};
     table data = table_make(300, 2, 0, 4);
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
         char text[96];

@@ -15,25 +15,30 @@ static const float *score_with_targets(tile *rows, int64_t first, int64_t end, f
     return copy_row_weights(problem, first, rows->count, room);
 }
 
+static void add_losses(const tile *rows, const float *targets, const float *row_weights)
+{
+    const int each = rows->model->run_outputs;
+    for (int run = 0; run < rows->model->problem.outputs / each; run++)
+        rows->scratch->run_sums[run] += loss_sum(rows->model, targets, row_weights, rows->count,
+                                                 rows->scratch->scores + run * each * SCORE_STRIDE);
+}
+
 static void sum_losses(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
                        int64_t first, int64_t end)
 {
-    const int each = model->run_outputs, runs = model->problem.outputs / each;
+    const int runs = model->problem.outputs / model->run_outputs;
     const unsigned before = flush_subnormals();
     float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
     memset(scratch->run_sums, 0, runs * sizeof *scratch->run_sums);
     tile rows = start_products(model, scratch, 1);
     for (int64_t row = first; row < end; row += model->tile_rows) {
-        const float *row_weights = score_with_targets(&rows, row, end, targets, room);
-        for (int run = 0; run < runs; run++)
-            scratch->run_sums[run] += loss_sum(model, targets, row_weights, rows.count,
-                                               scratch->scores + run * each * SCORE_STRIDE);
+        add_losses(&rows, targets, score_with_targets(&rows, row, end, targets, room));
     }
     restore_subnormals(before);
 }
 
 /* A row's gradient is its slopes times the row, so its squared length is |slopes|^2 |row|^2. */
-static void add_squared_lengths(const tile *rows)
+static void add_squared_lengths(const tile *rows, double *second_moments)
 {
     const mbopt_cpu_model *model = rows->model;
     double lengths[MBOPT_MAX_TILE_ROWS];
@@ -45,26 +50,29 @@ static void add_squared_lengths(const tile *rows)
 #pragma omp simd reduction(+ : sum)
         for (int i = 0; i < rows->count; i++)
             sum += lengths[i] * slopes[i] * slopes[i];
-        rows->scratch->run_sums[k / model->run_outputs] += sum;
+        second_moments[k / model->run_outputs] += sum;
     }
 }
 
-/* It adds to the sums in the scratch. */
 static void sum_gradients(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
-                          int64_t first, int64_t end)
+                          int64_t first, int64_t end, bool moments)
 {
+    const int runs = model->problem.outputs / model->run_outputs;
     const unsigned before = flush_subnormals();
     float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
+    memset(scratch->run_sums, 0, 2 * sizeof *scratch->run_sums * runs);
+    memset(scratch->long_sum, 0, model->problem.outputs * model->width * sizeof *scratch->long_sum);
     tile rows = start_products(model, scratch, 2);
     for (; first < end; first += MBOPT_SHORT_SUM_ROWS) {
         const int64_t short_end = mbopt_min(first + MBOPT_SHORT_SUM_ROWS, end);
         for (int64_t row = first; row < short_end; row += model->tile_rows) {
             const float *row_weights = score_with_targets(&rows, row, short_end, targets, room);
+            add_losses(&rows, targets, row_weights);
             slopes_tile(model, targets, row_weights, rows.count, scratch->scores);
             if (model->anchors)
-                keep_anchors(model, row, rows.count, scratch->scores);
-            else
-                add_squared_lengths(&rows);
+keep_anchors(model, row, rows.count, scratch->scores);
+if (moments)
+                add_squared_lengths(&rows, scratch->run_sums + runs);
             gradient_tile(&rows, row > first, scratch->gradient);
         }
         for (int64_t j = 0; j < model->problem.outputs * model->width; j++)

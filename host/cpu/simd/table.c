@@ -2,6 +2,7 @@
 #include "cpu/simd/convoy.h"
 #include "cpu/simd/objective.h"
 #include "cpu/simd/pieces.h"
+#include "cpu/simd/triangles.h"
 
 extern const mbopt_sparse_kernels SPARSE_KERNELS;
 
@@ -16,6 +17,9 @@ const mbopt_cpu_kernels KERNELS = {
     .scores = write_scores,
     .columns = survey_columns,
     .squared_norms = measure_squared_norms,
+    .add_outer_products = add_outer_products,
+    .factorise = factorise,
+    .solve_factorised = solve_factorised,
     .measure_pieces = measure_pieces,
     .step_pieces = step_pieces,
 };

@@ -54,7 +54,7 @@ static mbopt_status sparse_open(const mbopt_problem *problem, const mbopt_option
 static void end_cohorts(sparse_session *session)
 {
     for (; session->group_count > 0; session->group_count--)
-        mbopt_pool_free(&session->groups[session->group_count - 1].pool);
+        mbopt_sparse_group_close(&session->groups[session->group_count - 1]);
     free(session->groups);
     free(session->tasks);
     free(session->first_groups);
@@ -145,14 +145,13 @@ static mbopt_status sparse_fetch(mbopt_session *base, const mbopt_state *state)
 static mbopt_status sparse_mean_losses(mbopt_session *base, const float *weights, int64_t count,
                                        double *losses)
 {
-    return mbopt_sparse_pass(&((sparse_session *)base)->passes, weights, count, losses, NULL, NULL);
+    return mbopt_sparse_pass(&((sparse_session *)base)->passes,
+                             &(mbopt_pass){weights, (int)count, .losses = losses});
 }
 
-static mbopt_status sparse_gradients(mbopt_session *base, const float *weights, int count,
-                                     double *gradients, double *second_moments)
+static mbopt_status sparse_gradients(mbopt_session *base, const mbopt_pass *pass)
 {
-    return mbopt_sparse_pass(&((sparse_session *)base)->passes, weights, count, NULL, gradients,
-                             second_moments);
+    return mbopt_sparse_pass(&((sparse_session *)base)->passes, pass);
 }
 
 static void sparse_close(mbopt_session *base)

@@ -28,7 +28,7 @@ typedef union {
 } mbopt_mark;
 
 typedef struct {
-    mbopt_cpu_model shape; /* only `problem` and `run_outputs`, for the slopes */
+    mbopt_cpu_model shape; /* only `problem`, `run_outputs` and `anchors`, for the slopes */
     int lanes;             /* outputs that are worked on together: 1, 4, or a whole vector */
     int pitch;             /* the outputs, padded to a multiple of that */
     mbopt_lines all;       /* [features] */

@@ -24,7 +24,7 @@ static void lay_out(mbopt_sparse_passes *passes)
 }
 
 /* Each thread has a gradient of its own, so it must have several entries for every line of that. */
-static mbopt_status make_room(mbopt_sparse_passes *passes, int runs)
+mbopt_status mbopt_sparse_passes_reserve(mbopt_sparse_passes *passes, int runs)
 {
     enum { ENTRIES_PER_LINE = 6, ENTRIES_TO_WAKE = 16 << 10 };
     const mbopt_problem *problem = passes->problem;
@@ -115,9 +115,10 @@ static void pass_over_rows(const mbopt_sparse_passes *passes, const float *weigh
     }
 }
 
-mbopt_status mbopt_sparse_pass(mbopt_sparse_passes *passes, const float *weights, int64_t count,
-                               double *losses, double *gradients, double *second_moments)
+mbopt_status mbopt_sparse_pass(mbopt_sparse_passes *passes, const mbopt_pass *pass)
 {
+    double *gradients = pass->gradients, *second_moments = pass->second_moments;
+    const int count = pass->count;
     const int64_t size = mbopt_weight_count(passes->problem);
     const mbopt_pass_depth depth = second_moments ? MBOPT_SECOND_MOMENTS
                                    : gradients    ? MBOPT_GRADIENTS
@@ -125,10 +126,11 @@ mbopt_status mbopt_sparse_pass(mbopt_sparse_passes *passes, const float *weights
     const int most_runs = mbopt_sparse_runs_in_line(passes->problem);
     for (int64_t first = 0; first < count; first += most_runs) {
         const int runs = (int)mbopt_min(most_runs, count - first);
-        const mbopt_status status = make_room(passes, runs);
+        const mbopt_status status = mbopt_sparse_passes_reserve(passes, runs);
         if (status)
             return status;
-        pass_over_rows(passes, weights + first * size, depth,
+        passes->model.shape.problem.delta = mbopt_pass_delta(pass, passes->problem->delta);
+        pass_over_rows(passes, pass->weights + first * size, depth,
                        gradients ? gradients + first * size : NULL);
         for (int run = 0; run < runs; run++) {
             double loss = 0.0, moment = 0.0;
@@ -138,8 +140,7 @@ mbopt_status mbopt_sparse_pass(mbopt_sparse_passes *passes, const float *weights
                 moment += own->second_moments[run];
                 own->losses[run] = own->second_moments[run] = 0.0;
             }
-            if (losses)
-                losses[first + run] = loss / (double)passes->problem->rows.count;
+            pass->losses[first + run] = loss / (double)passes->problem->rows.count;
             if (second_moments)
                 second_moments[first + run] = moment / (double)passes->problem->rows.count;
         }

@@ -16,6 +16,8 @@ typedef struct {
     mbopt_pool pool;
 } mbopt_sparse_passes;
 
-/* As `mean_losses` and `gradients` in the back-end table. Any result that is NULL is not found. */
-mbopt_status mbopt_sparse_pass(mbopt_sparse_passes *passes, const float *weights, int64_t count,
-                               double *losses, double *gradients, double *second_moments);
+/* Afterwards a pass for that many sets, no more than a line holds, cannot fail. */
+mbopt_status mbopt_sparse_passes_reserve(mbopt_sparse_passes *passes, int runs);
+
+/* As in the back-end table, for any number of sets. The gradients too may be NULL. */
+mbopt_status mbopt_sparse_pass(mbopt_sparse_passes *passes, const mbopt_pass *pass);

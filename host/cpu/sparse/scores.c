@@ -5,7 +5,8 @@
 /* A block of rows takes the outputs in turn, so that one output's weights stay in the cache. In
  * float64, a column far from zero can cancel against the origin without costing digits. */
 void mbopt_cpu_sparse_scores(const mbopt_rows *rows, const mbopt_options *options, int outputs,
-                             const float *weights, const double *origins, float *scores)
+                             const float *weights, int64_t stride, const double *origins,
+                             float *scores)
 {
     enum { BLOCK_ROWS = 1024, PRODUCTS_TO_WAKE = 64 << 10 };
 
@@ -16,7 +17,7 @@ void mbopt_cpu_sparse_scores(const mbopt_rows *rows, const mbopt_options *option
 #pragma omp parallel for collapse(2) num_threads(threads)
     for (int64_t block = 0; block < blocks; block++)
         for (int k = 0; k < outputs; k++) {
-            const float *own = weights + k * rows->features;
+            const float *own = weights + k * stride;
             for (int64_t i = block * BLOCK_ROWS;
                  i < mbopt_min((block + 1) * BLOCK_ROWS, rows->count); i++) {
                 double sum = origins[k];

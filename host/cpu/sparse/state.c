@@ -2,6 +2,11 @@
 
 #include "train/sparse_rows.h"
 
+static int step_in_window(const mbopt_sparse_group *group)
+{
+return (int)(group->steps & ((1 << group->model.levels) - 1));
+}
+
 static bool is_lifted(const mbopt_sparse_model *model)
 {
     return model->offsets && model->upkeep != MBOPT_UPKEEP_EVERY;
@@ -15,7 +20,7 @@ static void fetch_features(const mbopt_sparse_group *group, const mbopt_state *s
     const mbopt_sparse_scratch *scratch = group->scratch;
     const mbopt_lines all = model->all;
     const int64_t line = k * (model->shape.problem.rows.features + 1);
-    const int now = (int)(group->steps & ((1 << model->levels) - 1));
+    const int now = step_in_window(group);
     const bool drifts = model->upkeep == MBOPT_UPKEEP_DRIFT, lifted = is_lifted(model);
     const bool adapts = mbopt_rule_has_squares(group->place.method.rule.kind);
     const float scale = (float)scratch->scales[k];
@@ -84,7 +89,9 @@ void mbopt_sparse_load(const mbopt_sparse_group *group, const mbopt_state *state
     load_array(model, state->weights, model->all.weights, extras->weights, true);
     load_array(model, state->velocity, model->all.velocity, extras->velocity, true);
     load_array(model, state->squares, model->all.squares, extras->squares, false);
-    for (int k = 0; model->upkeep == MBOPT_UPKEEP_LAZY && k < model->pitch; k++)
+    for (int64_t j = 0; model->upkeep == MBOPT_UPKEEP_DRIFT && j < model->shape.problem.rows.features; j++)
+model->marks[j * model->mark_stride].bits = step_in_window(group);
+for (int k = 0; model->upkeep == MBOPT_UPKEEP_LAZY && k < model->pitch; k++)
         extras->weights[k] -= extras->weights[MBOPT_OFFSET_SCORE * model->pitch + k];
 }
 

@@ -6,7 +6,7 @@
 /* Writes all of the group's runs. It changes nothing in the group. */
 void mbopt_sparse_fetch(const mbopt_sparse_group *group, const mbopt_state *state);
 
-/* For a group that has taken no step. */
+/* Under a scale factor or a lift, only for a group that has taken no step. */
 void mbopt_sparse_load(const mbopt_sparse_group *group, const mbopt_state *state);
 
 bool mbopt_sparse_is_finite(const mbopt_sparse_group *group);

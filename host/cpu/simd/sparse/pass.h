@@ -1,6 +1,7 @@
 /* Losses and gradients over a run of sparse rows in file order. */
 #pragma once
 
+#include "cpu/simd/anchors.h"
 #include "cpu/simd/losses.h"
 #include "cpu/simd/sparse/products.h"
 #include "train/sparse_rows.h"
@@ -41,7 +42,9 @@ MBOPT_INLINE void pass_tile(int lanes, const mbopt_sparse_model *model,
         return;
 
     slopes_tile(&model->shape, targets, row_weights, count, scores);
-    if (lanes > 1)
+if (model->shape.anchors)
+keep_anchors(&model->shape, first, count, scores);
+ if (lanes > 1)
         scores_to_lines(model, count, scores, lines);
     for (int i = 0; i < count; i++) {
         spread_span(lanes, pitch, whole_row(&problem->rows, first + i), lines + i * pitch,

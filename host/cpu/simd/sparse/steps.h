@@ -1,6 +1,7 @@
 /* Training steps on sparse rows. Sums run in a fixed order, so a rerun gives the same bits. */
 #pragma once
 
+#include "cpu/simd/anchors.h"
 #include "cpu/simd/queue.h"
 #include "cpu/simd/sparse/borrow.h"
 #include "cpu/simd/sparse/update.h"
@@ -92,6 +93,7 @@ MBOPT_INLINE void find_slopes(variant kind, const mbopt_sparse_model *model,
                    row_weight, lines);
         for (int k = problem->outputs; k < pitch; k++)
             lines[k] = 0.0f;
+subtract_anchors(&model->shape, ids, 1, 1, lines);
     } else {
         float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
         for (int i = 0; i < count; i++)
@@ -99,7 +101,8 @@ MBOPT_INLINE void find_slopes(variant kind, const mbopt_sparse_model *model,
         lines_to_scores(model, count, lines, scratch->scores);
         slopes_tile(&model->shape, targets, gather_row_weights(problem, ids, count, room), count,
                     scratch->scores);
-        scores_to_lines(model, count, scratch->scores, lines);
+        subtract_anchors(&model->shape, ids, count, SCORE_STRIDE, scratch->scores);
+scores_to_lines(model, count, scratch->scores, lines);
     }
 
     for (int extra = 0; extra < kind.extra_count; extra++)

@@ -1,0 +1,169 @@
+#include "solve/curvature.h"
+
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/kernels.h"
+#include "data/card_rows.h"
+#include "math/loss.h"
+#include "solve/blocks.h"
+#include "train/sparse_rows.h"
+
+mbopt_status mbopt_curvature_open(const mbopt_problem *problem, const mbopt_options *options,
+                                  mbopt_curvature *curvature)
+{
+    *curvature = (mbopt_curvature){problem, options, calloc(problem->outputs, sizeof(double)),
+                                   calloc(problem->rows.features + 1, sizeof(float)),
+                                   .spreads = calloc(problem->rows.features + 1, sizeof(float))};
+    return curvature->levels && curvature->centres && curvature->spreads ? MBOPT_OK
+                                                                         : MBOPT_NO_MEMORY_TO_SOLVE;
+}
+
+void mbopt_curvature_close(mbopt_curvature *curvature)
+{
+    free(curvature->levels);
+    free(curvature->centres);
+    free(curvature->spreads);
+    free(curvature->factors);
+}
+
+/* For `count` of every `step`-th row, from the `first` of those. */
+static mbopt_status score(const mbopt_curvature *curvature, const float *weights, int64_t step,
+                          int64_t first, int64_t count, float *scores)
+{
+    mbopt_problem some = *curvature->problem;
+    some.rows.stride *= step;
+    some.rows = mbopt_rows_from(&some.rows, first, count);
+    some.targets = some.row_weights = NULL;
+    if (some.rows.on_card)
+        return mbopt_card()->scores(&some, weights, scores);
+    if (!some.rows.starts)
+        return mbopt_cpu_scores(&some, curvature->options, weights, scores);
+    const int64_t features = some.rows.features;
+    double *origins = calloc(some.outputs, sizeof *origins);
+    if (!origins)
+        return MBOPT_NO_MEMORY_TO_SOLVE;
+    for (int k = 0; k < some.outputs; k++) {
+        const float *own = weights + k * (features + 1);
+        origins[k] = own[features] - mbopt_offset_score(&some, own);
+    }
+    mbopt_cpu_sparse_scores(&some.rows, curvature->options, some.outputs, weights, features + 1,
+                            origins, scores);
+    free(origins);
+    return MBOPT_OK;
+}
+
+/* Replaces a row's scores by its bends, and returns their mean. */
+static float bend_row(const mbopt_problem *problem, float delta, int64_t row, float *scores)
+{
+    const int outputs = problem->outputs;
+    const bool softmax = mbopt_loss_is_softmax(problem->loss, outputs);
+    const float total = softmax ? mbopt_softmax_shares(scores, outputs) : 0.0f;
+    const float weight = mbopt_row_weight(problem, row);
+    float sum = 0.0f;
+    for (int k = 0; k < outputs; k++) {
+        const float y = mbopt_output_target(problem->loss, problem->targets[row], k, outputs);
+        scores[k] = weight * (softmax ? mbopt_softmax_bend(scores[k], total)
+                                      : mbopt_loss_bend(problem->loss, scores[k], y, delta));
+        sum += scores[k];
+    }
+    return sum / (float)outputs;
+}
+
+/* Whole blocks need every output's bends; otherwise a slab of them at a time is enough. */
+mbopt_status mbopt_curvature_find(mbopt_curvature *curvature, const float *weights, float smoothing,
+                                  mbopt_effort effort)
+{
+    enum { SLAB_SCORES = 1 << 20 };
+    const mbopt_problem *problem = curvature->problem;
+    const int outputs = problem->outputs;
+    const int64_t step = effort.row_step, count = mbopt_ceil_div(problem->rows.count, step);
+    const int64_t slab =
+        effort.whole ? count : mbopt_min(count, mbopt_ceil_div(SLAB_SCORES, outputs));
+    float *bends = calloc(slab * outputs + count, sizeof *bends);
+    if (!bends)
+        return MBOPT_NO_MEMORY_TO_SOLVE;
+    float *means = bends + slab * outputs;
+    const float delta = smoothing > 0.0f ? smoothing : problem->delta;
+    for (int k = 0; k < outputs; k++)
+        curvature->levels[k] = 0.0;
+    mbopt_status status = MBOPT_OK;
+    for (int64_t first = 0; !status && first < count; first += slab) {
+        const int64_t rows = mbopt_min(slab, count - first);
+        status = score(curvature, weights, step, first, rows, bends);
+        for (int64_t i = 0; i < rows; i++) {
+            means[first + i] = bend_row(problem, delta, (first + i) * step, bends + i * outputs);
+            for (int k = 0; k < outputs; k++)
+                curvature->levels[k] += bends[i * outputs + k];
+        }
+    }
+    double mean = 0.0;
+    for (int k = 0; k < outputs; k++) {
+        curvature->levels[k] = fmax(curvature->levels[k] / (double)count, 1e-30);
+        mean += curvature->levels[k] / outputs;
+    }
+    if (!status)
+        status =
+            mbopt_find_moments(curvature, (mbopt_bends){means, count, 1, step, mean}, effort.picks);
+    if (!status && effort.whole)
+        status = mbopt_find_factors(curvature, (mbopt_bends){bends, count, outputs, step, mean},
+                                    effort.picks);
+    free(bends);
+    return status;
+}
+
+typedef struct {
+    const mbopt_curvature *curvature;
+    float *vector;
+} solving;
+
+/* Centres the features' part and, for a diagonal block, divides it. Sums what that moves the mean
+ * score by. */
+static mbopt_sums centre_part(const void *context, mbopt_part part)
+{
+    const mbopt_curvature *curvature = ((const solving *)context)->curvature;
+    float *restrict x = ((const solving *)context)->vector + part.line;
+    const float *centres = curvature->centres, *spreads = curvature->spreads;
+    const float level = (float)curvature->levels[part.output], l2 = (float)curvature->options->l2;
+    const float intercept = x[curvature->problem->rows.features];
+    const bool divides = !curvature->factors;
+    const int64_t end = part.penalised ? part.end - part.line : 0;
+    double moved = 0.0;
+#pragma omp simd reduction(+ : moved)
+    for (int64_t j = part.first - part.line; j < end; j++) {
+        const float bend = level * spreads[j] + l2;
+        x[j] = (x[j] - centres[j] * intercept) / (divides && bend > 1e-30f ? bend : 1.0f);
+        moved += centres[j] * x[j];
+    }
+    return (mbopt_sums){.a = moved};
+}
+
+void mbopt_curvature_solve(const mbopt_curvature *curvature, const mbopt_space *space,
+                           float *vector)
+{
+    const int64_t features = space->features, size = mbopt_triangle_size(features + 1);
+    mbopt_space apart = *space;
+    apart.coupled = false;
+    mbopt_space_sweep(&apart, centre_part, &(solving){curvature, vector});
+    if (!curvature->factors) {
+        for (int64_t k = 0, i = features; k < space->outputs; k++, i += features + 1)
+            vector[i] = (float)(vector[i] / curvature->levels[k] - apart.sums[k].a);
+        return;
+    }
+    enum { PRODUCTS_TO_WAKE = 64 << 10 };
+    const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(curvature->options->simd);
+    const int threads =
+        (int)mbopt_min(mbopt_thread_limit(curvature->options->threads),
+                       mbopt_min(space->outputs, 1 + space->outputs * size / PRODUCTS_TO_WAKE));
+#pragma omp parallel for num_threads(threads)
+    for (int k = 0; k < space->outputs; k++) {
+        float *x = vector + k * (features + 1);
+        kernels->solve_factorised(curvature->factors + k * size, features + 1, x);
+        double moved = 0.0;
+        for (int64_t j = 0; j < features; j++)
+            moved += (double)curvature->centres[j] * x[j];
+        x[features] = (float)(x[features] - moved);
+    }
+}

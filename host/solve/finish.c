@@ -1,0 +1,306 @@
+#include "solve/finish.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "math/loss.h"
+#include "solve/gap.h"
+#include "solve/refresh.h"
+#include "solve/search.h"
+#include "train/objective.h"
+
+/* Where the duality gap is of no use, the gap is estimated from the objective's fall over some
+ * steps and from what the next one promises, each times this much. */
+enum { CAUTION = 30, WEAK_CAUTION = 1000, FEWEST_STEPS_TO_JUDGE = 3 };
+enum { STEPS_TO_STALL = 25 };
+
+typedef struct {
+    mbopt_walk walk;
+    mbopt_refresher refresher;
+    mbopt_pairs pairs;
+    double *lengths;
+    double at_zero;
+
+    /* These start anew whenever the hinge is smoothed less. */
+    double floor;                          /* the highest lower bound on the optimum */
+    double earlier[FEWEST_STEPS_TO_JUDGE]; /* objectives, by step number in a ring */
+    double mark, marked_gap; /* the objective and the gap, when either last fell by much */
+    int64_t marked_steps;
+    int64_t next_check; /* the step from which whole blocks may next be made for a verdict */
+    double bias;        /* what smoothing is expected to cost, over the objective */
+
+    double promise;        /* of the next step */
+    double gap, objective; /* as they are reported, for the hinge too */
+    bool ends;
+} finisher;
+
+static double tolerance(const finisher *own)
+{
+    const mbopt_run *run = own->walk.run;
+    return run->plan->stops_at_tol ? run->options->tol : MBOPT_DEFAULT_TOL;
+}
+
+static bool has_penalty(const finisher *own)
+{
+    return own->walk.run->options->l2 > 0.0 || own->walk.run->options->l1 > 0.0;
+}
+
+/* For a new objective, whose gradient `here` has. */
+static mbopt_status begin_stage(finisher *own)
+{
+    own->floor = 0.0;
+    own->mark = own->marked_gap = INFINITY;
+    own->next_check = 0;
+    for (int i = 0; i < FEWEST_STEPS_TO_JUDGE; i++)
+        own->earlier[i] = INFINITY;
+    return mbopt_refresh(&own->refresher, &own->walk, MBOPT_REFRESH_NOW);
+}
+
+/* A smoothed hinge lies below the hinge, so it passes for no better than zeros a little less often.
+ */
+static mbopt_status begin(finisher *own)
+{
+    mbopt_walk *walk = &own->walk;
+    const mbopt_run *run = walk->run;
+    if (walk->space.coupled && run->options->l1 == 0.0)
+        mbopt_space_centre(&walk->space, walk->here.weights);
+    mbopt_status status = mbopt_walk_probe(walk, &walk->here);
+    if (!status && !(walk->here.objective <= own->at_zero * (1.0 + 1e-6))) {
+        if (walk->steps > 0)
+            mbopt_remark(run->options,
+                         "the mini-batch steps did harm, so the full-batch ones start from zero");
+        memset(walk->here.weights, 0, mbopt_weight_count(run->problem) * sizeof(float));
+        status = mbopt_walk_probe(walk, &walk->here);
+    }
+    return status ? status : begin_stage(own);
+}
+
+static bool has_stalled(const finisher *own)
+{
+    return own->walk.steps - own->marked_steps >= STEPS_TO_STALL;
+}
+
+/* Aims the next step, and bounds the gap of the objective that the walk sees. */
+static void look_around(finisher *own)
+{
+    const mbopt_walk *walk = &own->walk;
+    const double objective = walk->here.objective;
+    own->floor = fmax(own->floor, objective - mbopt_duality_gap(walk, &own->refresher.curvature));
+    own->gap = objective - own->floor;
+    own->promise = mbopt_pairs_aim(&own->pairs, walk, &own->refresher.curvature);
+    if (objective < own->mark * (1.0 - 1e-6) || own->gap < 0.7 * own->marked_gap) {
+        own->mark = objective;
+        own->marked_gap = own->gap;
+        own->marked_steps = walk->steps;
+    }
+}
+
+/* Newton's decrement is as good as a bound only if the curvature is whole, and of this very point.
+ * Without that it counts only if there is nothing else to go by, and the steps have run out. */
+static mbopt_status estimate_gap(finisher *own, double wanted, bool stalled)
+{
+    mbopt_walk *walk = &own->walk;
+    const mbopt_curvature *curvature = &own->refresher.curvature;
+    const double fall =
+        stalled ? 0.0 : own->earlier[walk->steps % FEWEST_STEPS_TO_JUDGE] - walk->here.objective;
+    if (!mbopt_may_be_whole(walk)) {
+        if (stalled && walk->run->options->l2 == 0.0)
+            own->gap = fmin(own->gap, WEAK_CAUTION * fabs(own->promise));
+        return MBOPT_OK;
+    }
+    if (CAUTION * fmax(fall, own->promise) >= wanted || (!stalled && walk->steps < own->next_check))
+        return MBOPT_OK;
+    own->next_check = walk->steps + FEWEST_STEPS_TO_JUDGE + walk->steps / 8;
+    const mbopt_status status = mbopt_refresh(&own->refresher, walk, MBOPT_REFRESH_WHOLE);
+    if (status || !curvature->factors || own->refresher.steps != walk->steps)
+        return status;
+    mbopt_pairs none = own->pairs;
+    none.count = 0;
+    const double decrement = mbopt_pairs_aim(&none, walk, curvature);
+    own->promise = mbopt_pairs_aim(&own->pairs, walk, curvature);
+    own->gap = fmin(own->gap,
+                    (curvature->is_weak ? WEAK_CAUTION : CAUTION) * fmax(decrement, own->promise));
+    return MBOPT_OK;
+}
+
+/* The smoothed loss is convex in the width, and falls with it at half the mean squared slope. The
+ * dual objective of the hinge is the smoothed one's plus the width times that rate. */
+static mbopt_status measure_bias(finisher *own, double *bias)
+{
+    static const float WIDER = 1.0625f;
+    mbopt_walk *walk = &own->walk;
+    const float width = walk->smoothing;
+    mbopt_probe wider = {walk->here.weights, .gradient = walk->trial.gradient};
+    walk->smoothing *= WIDER;
+    mbopt_status status = mbopt_walk_probe(walk, &wider);
+    walk->smoothing = width;
+    walk->passes++;
+    if (!status)
+        status = mbopt_run_objective(walk->run, walk->here.weights, &own->objective);
+    *bias = own->objective - walk->here.objective - (walk->here.loss - wider.loss) / (WIDER - 1.0f);
+    *bias = fmax(*bias, 0.0);
+    return status;
+}
+
+/* The hinge is smoothed less each time that the smoothing, and not the steps, is what is left. */
+static mbopt_status judge_hinge(finisher *own, bool stalled, bool *goes_on)
+{
+    static const float NARROWEST = 1e-6f;
+    mbopt_walk *walk = &own->walk;
+    const double smooth_gap = own->gap, allowed = tolerance(own) * walk->here.objective;
+    const double expected = own->bias * walk->here.objective;
+    const bool ready = expected < 0.7 * allowed
+                           ? smooth_gap + expected < allowed
+                           : fmin(smooth_gap, CAUTION * own->promise) < 3.0 * expected;
+    own->objective = NAN;
+    own->gap = INFINITY;
+    if (!(ready || stalled) || !mbopt_walk_affords(walk, 2))
+        return MBOPT_OK;
+    double bias;
+    mbopt_status status = measure_bias(own, &bias);
+    own->gap = smooth_gap + bias;
+    own->bias = bias / own->objective;
+    if (status || own->gap <= tolerance(own) * own->objective || bias < 0.5 * allowed ||
+        walk->smoothing < NARROWEST || !mbopt_walk_affords(walk, 2))
+        return status;
+    *goes_on = true;
+    walk->smoothing /= 2.0f;
+    own->bias /= 2.5;
+    status = mbopt_walk_probe(walk, &walk->here);
+    if (!status)
+        status = begin_stage(own);
+    look_around(own);
+    return status;
+}
+
+/* No objective is negative. A logistic one has no optimum once it shows every row on its right
+ * side. */
+static bool judge_perfect_fit(finisher *own)
+{
+    const mbopt_walk *walk = &own->walk;
+    const mbopt_problem *problem = walk->run->problem;
+    const bool classifies = mbopt_loss_classifies(problem->loss);
+    const double least =
+        classifies && !has_penalty(own) ? 1e-3 / (double)problem->rows.count : 1e-14;
+    if (walk->here.objective >
+        (classifies && problem->loss != MBOPT_LOSS_LOGISTIC ? least * least : least) * own->at_zero)
+        return false;
+    own->gap = classifies && problem->loss == MBOPT_LOSS_LOGISTIC ? INFINITY : 0.0;
+    if (classifies && !has_penalty(own))
+        mbopt_remark(
+            walk->run->options,
+            "the classes are separable, so without a penalty there is no "
+            "one best model; this one gets every training row right, and --l2 would pick one");
+    return true;
+}
+
+/* Sets `gap`, `objective` and `ends` for the walk's `here`. */
+static mbopt_status judge(finisher *own, bool found)
+{
+    mbopt_walk *walk = &own->walk;
+    const bool stops_at_tol = walk->run->plan->stops_at_tol, is_hinge = walk->smoothing > 0.0f;
+    look_around(own);
+    own->objective = is_hinge ? NAN : walk->here.objective;
+    if (stops_at_tol && judge_perfect_fit(own)) {
+        own->ends = true;
+        return MBOPT_OK;
+    }
+    const double wanted = (is_hinge ? 0.3 : 1.0) * tolerance(own) * walk->here.objective;
+    const bool stalled = !found || has_stalled(own);
+    bool goes_on = !stalled;
+    mbopt_status status = own->gap < wanted ? MBOPT_OK : estimate_gap(own, wanted, stalled);
+    own->earlier[walk->steps % FEWEST_STEPS_TO_JUDGE] = walk->here.objective;
+    if (!status && is_hinge)
+        status = judge_hinge(own, stalled, &goes_on);
+    own->ends = !mbopt_walk_affords(walk, 1) ||
+                (stops_at_tol && (!goes_on || own->gap <= tolerance(own) * own->objective));
+    return status;
+}
+
+/* A search that fails is tried once more, with nothing remembered. */
+static mbopt_status take_step(finisher *own, bool *found)
+{
+    mbopt_walk *walk = &own->walk;
+    *found = false;
+    mbopt_status status =
+        own->promise > 0.0 ? mbopt_search(walk, &own->pairs, own->lengths, found) : MBOPT_OK;
+    if (!status && !*found) {
+        own->pairs.count = 0;
+        status = mbopt_refresh(&own->refresher, walk, MBOPT_REFRESH_NOW);
+        mbopt_pairs_aim(&own->pairs, walk, &own->refresher.curvature);
+        if (!status)
+            status = mbopt_search(walk, &own->pairs, own->lengths, found);
+    }
+    if (status || !*found)
+        return status;
+    mbopt_pairs_add(&own->pairs, walk);
+    mbopt_walk_accept(walk);
+    return MBOPT_OK;
+}
+
+/* Targets far from zero were moved there, and the intercept that is saved has fewer digits. */
+static mbopt_status round_intercept(finisher *own)
+{
+    mbopt_walk *walk = &own->walk;
+    const float offset = walk->run->problem->target_offset;
+    if (offset == 0.0f)
+        return MBOPT_OK;
+    float *intercept = walk->here.weights + walk->space.features;
+    *intercept = (*intercept + offset) - offset;
+    const double before = own->objective;
+    const mbopt_status status = mbopt_run_objective(walk->run, walk->here.weights, &own->objective);
+    own->gap += own->objective - before;
+    return status;
+}
+
+static mbopt_status report(finisher *own)
+{
+    mbopt_summary *summary = own->walk.record->summary;
+    const mbopt_status status = own->ends ? round_intercept(own) : MBOPT_OK;
+    summary->gap = own->gap > 0.0 ? own->gap / own->objective : 0.0;
+    summary->converged = own->ends && summary->gap <= tolerance(own);
+    return status ? status : mbopt_walk_report(&own->walk, own->objective);
+}
+
+static mbopt_status take_steps(finisher *own)
+{
+    mbopt_walk *walk = &own->walk;
+    bool found = true;
+    mbopt_status status = begin(own);
+    while (!status) {
+        status = judge(own, found);
+        if (!status)
+            status = report(own);
+        if (status || own->ends || !mbopt_record_goes_on(walk->record))
+            break;
+        status = take_step(own, &found);
+        if (!status)
+            status = mbopt_refresh(&own->refresher, walk, MBOPT_REFRESH_IF_DUE);
+    }
+    return status;
+}
+
+mbopt_status mbopt_finish(mbopt_record *record, float *weights)
+{
+    const mbopt_problem *problem = record->run->problem;
+    finisher own = {.at_zero = mbopt_objective_at_zero(problem), .bias = 0.1};
+    mbopt_status status = mbopt_walk_open(record, weights, &own.walk);
+    own.walk.smoothing = problem->loss == MBOPT_LOSS_HINGE ? 1.0f : 0.0f;
+    if (!status)
+        status = mbopt_refresher_open(&own.walk, &own.refresher);
+    if (!status)
+        status = mbopt_pairs_open(&own.walk, own.refresher.pass_seconds, &own.pairs);
+    own.lengths = malloc(problem->outputs * sizeof *own.lengths);
+    if (!status && !own.lengths)
+        status = MBOPT_NO_MEMORY_TO_SOLVE;
+    for (int k = 0; !status && k < problem->outputs; k++)
+        own.lengths[k] = 1.0;
+    if (!status)
+        status = take_steps(&own);
+    free(own.lengths);
+    mbopt_pairs_close(&own.pairs);
+    mbopt_curvature_close(&own.refresher.curvature);
+    mbopt_walk_close(&own.walk, weights);
+    return status;
+}

@@ -1,0 +1,59 @@
+#include "solve/gap.h"
+
+typedef struct {
+    const mbopt_walk *walk;
+    const mbopt_curvature *curvature;
+    double shrink; /* of the slopes */
+} dual_point;
+
+/* The penalty and its conjugate, less their Fenchel bound. */
+MBOPT_INLINE double weight_gap(double w, double g, double l1, double l2, double per_l2)
+{
+    const double beyond = fabs(g) > l1 ? fabs(g) - l1 : 0.0;
+    return l1 * fabs(w) + w * (0.5 * l2 * w + g) + 0.5 * beyond * beyond * per_l2;
+}
+
+/* The slopes are a dual point only once they sum to zero. Making them do so moves each feature's
+ * gradient by the intercept's, times the feature's centre give or take its spread. */
+static mbopt_sums gap_part(const void *context, mbopt_part part)
+{
+    enum { INTERCEPT_SAFETY = 4 };
+    const dual_point *own = context;
+    const mbopt_curvature *curvature = own->curvature;
+    const float *weights = own->walk->here.weights + part.line;
+    const double *gradient = own->walk->here.gradient + part.line;
+    const double intercept = gradient[own->walk->space.features], shrink = own->shrink;
+    if (!part.penalised)
+        return (mbopt_sums){.a = INTERCEPT_SAFETY * intercept * intercept /
+                                 curvature->levels[part.output]};
+    const double l1 = curvature->options->l1, l2 = curvature->options->l2;
+    const double per_l2 = l2 > 0.0 ? 1.0 / l2 : 0.0;
+    double sum = 0.0, largest = 0.0;
+#pragma omp simd reduction(+ : sum) reduction(max : largest)
+    for (int64_t j = part.first - part.line; j < part.end - part.line; j++) {
+        const double g = shrink * (gradient[j] - intercept * curvature->centres[j]);
+        const double slack = shrink * fabs(intercept) * sqrtf(curvature->spreads[j]);
+        const double above = weight_gap(weights[j], g + slack, l1, l2, per_l2);
+        const double below = weight_gap(weights[j], g - slack, l1, l2, per_l2);
+        sum += above > below ? above : below;
+        largest = fabs(g) + slack > largest ? fabs(g) + slack : largest;
+    }
+    return (mbopt_sums){sum, .largest = largest};
+}
+
+/* With l1, the slopes may be shrunk until no gradient exceeds it. That costs at most the same share
+ * of the loss, and needs no l2. */
+double mbopt_duality_gap(const mbopt_walk *walk, const mbopt_curvature *curvature)
+{
+    const mbopt_options *options = walk->run->options;
+    dual_point point = {walk, curvature, 1.0};
+    const mbopt_sums whole = mbopt_space_sweep(&walk->space, gap_part, &point);
+    if (whole.largest <= options->l1)
+        return whole.a;
+    const double gap = options->l2 > 0.0 ? whole.a : INFINITY;
+    if (options->l1 == 0.0)
+        return gap;
+    point.shrink = options->l1 / whole.largest;
+    return fmin(gap, (1.0 - point.shrink) * walk->here.loss +
+                         mbopt_space_sweep(&walk->space, gap_part, &point).a);
+}
