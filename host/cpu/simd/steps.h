@@ -18,9 +18,14 @@ MBOPT_INLINE const mbopt_row_id *take_rows(tile *rows, row_queue *queue, int cou
         __builtin_prefetch(all_targets + coming[i]);
         targets[i] = all_targets[ids[i]];
     }
-    ask_for_row_weights(&rows->model->problem, coming, count);
-    ask_for_anchors(rows->model, coming, count);
     return ids;
+}
+
+/* For the rows that come some way after those just taken. */
+MBOPT_INLINE void ask_for_weights_and_anchors(const tile *rows, const mbopt_row_id *taken)
+{
+    ask_for_row_weights(&rows->model->problem, taken + rows->prefetch.lookahead, rows->count);
+    ask_for_anchors(rows->model, taken + rows->prefetch.lookahead, rows->count);
 }
 
 /* Adds up `count` floats, from `first`, of what each member posted. All get the same bits. */
@@ -52,13 +57,15 @@ static void join_scores(const mbopt_cpu_team *team, int runs, int step, int coun
         sum_posted(team, turn, k * padded, padded, scores + k * step);
 }
 
-/* At batch size 1, an output's gradient is the row itself times a slope, so none is formed. */
-MBOPT_INLINE void single_row_steps(int outputs, const mbopt_cpu_model *model,
+/* At batch size 1, an output's gradient is the row itself times a slope, so none is formed.
+ * A `plain` run has no row weights, anchors or l1. */
+MBOPT_INLINE void single_row_steps(int outputs, bool plain, const mbopt_cpu_model *model,
                                    const mbopt_method *method, const mbopt_cpu_team *team,
                                    int64_t first, int64_t count)
 {
     const mbopt_cpu_scratch *scratch = &team->scratch[team->member];
-    const float *row_weights = model->problem.row_weights;
+    const mbopt_rule rule = mbopt_rule_that(!plain, method->rule);
+    const float *row_weights = plain ? NULL : model->problem.row_weights;
     float *scores = scratch->scores;
     tile row = tile_start(model, scratch, plan_prefetch(model, 1, 0.5, outputs));
     row_queue queue = queue_start(&method->sampler, 0, 1, first);
@@ -66,16 +73,19 @@ MBOPT_INLINE void single_row_steps(int outputs, const mbopt_cpu_model *model,
         mbopt_step step = mbopt_step_at(&method->timetable, number, 1);
         float target;
         const mbopt_row_id *id = take_rows(&row, &queue, 1, &target);
+        if (!plain)
+            ask_for_weights_and_anchors(&row, id);
         pack_tile(&row);
         for (int k = 0; k < outputs; k++)
             scores[k] = dot(&row, 0, model->weights + k * model->width, k);
         if (team->size > 1)
             join_scores(team, 1, 0, outputs, scores);
         row_slopes(model, outputs, target, row_weights ? row_weights + *id : NULL, scores);
-        subtract_anchors(model, id, 1, 1, scores);
+        if (!plain)
+            subtract_anchors(model, id, 1, 1, scores);
         for (int k = 0; k < outputs; k++) {
             step.per_row = scores[k];
-            update(model, &method->rule, step, (stretch){k, 0, model->width, scratch->tile}, &row);
+            update(model, &rule, step, (stretch){k, 0, model->width, scratch->tile}, &row);
         }
     }
 }
@@ -90,6 +100,7 @@ static void sum_few_rows(const mbopt_cpu_team *team, tile *rows, row_queue *queu
     do { /* an empty share takes one empty tile, which clears the gradient */
         const mbopt_row_id *ids =
             take_rows(rows, queue, (int)mbopt_min(rows->model->tile_rows, count - done), targets);
+        ask_for_weights_and_anchors(rows, ids);
         const float *row_weights = gather_row_weights(problem, ids, rows->count, room);
         score_tile(rows);
         if (team->sharing == MBOPT_SHARE_COLUMNS)
@@ -183,11 +194,15 @@ static void take_steps(const mbopt_cpu_model *model, const mbopt_method *method,
                        const mbopt_cpu_team *team, int64_t first, int64_t count)
 {
     const unsigned before = flush_subnormals();
+    const bool plain = !model->problem.row_weights && !model->anchors && method->rule.l1 == 0.0f;
     if (method->sampler.batch_size > 1)
         batch_steps(model, method, team, first, count);
-    else if (model->problem.outputs == 1) /* a chain of latencies, which loops would lengthen */
-        single_row_steps(1, model, method, team, first, count);
+    else if (model->problem.outputs == 1 &&
+             plain) /* a chain of latencies, which loops would lengthen */
+        single_row_steps(1, true, model, method, team, first, count);
+    else if (model->problem.outputs == 1)
+        single_row_steps(1, false, model, method, team, first, count);
     else
-        single_row_steps(model->problem.outputs, model, method, team, first, count);
+        single_row_steps(model->problem.outputs, false, model, method, team, first, count);
     restore_subnormals(before);
 }
