@@ -85,7 +85,7 @@ mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_da
     if (!status)
         status = mbopt_labels_create_like(data->labels, going.count, &(*moved)->labels);
     if (!status && data->weights)
-        (*moved)->weights = malloc(going.count * sizeof *data->weights);
+        (*moved)->weights = malloc((going.count + 1) * sizeof *data->weights);
     if (!status && !((!data->weights || (*moved)->weights) &&
                      make_room(&data->rows, going, &(*moved)->owned) &&
                      (!is_borrowed || make_room(&data->rows, staying, &data->owned))))

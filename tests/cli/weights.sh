@@ -37,8 +37,8 @@ test_class_weights_name_labels_as_the_file_does() {
 
 test_bad_weights_name_the_cause() {
     printf '0 1:1\n1 1:2\n1 1:3\n' >rows
-    while IFS='|' read -r weights message; do
-        tr ' ' '\n' <<<"$weights" >weights
+    while IFS='|' read -r numbers message; do
+        tr ' ' '\n' <<<"$numbers" >weights
         train 1 rows --weights weights
         contains err "$message"
     done <<'END'

@@ -105,14 +105,16 @@ static mbopt_status train_with(const char *flags, uint32_t *digest)
     return train(THREE_CLASSES, NULL, flags, digest);
 }
 
-static mbopt_status validate(const char *flags, uint32_t *digest)
+static mbopt_status train_on_a_part(const char *path, const mbopt_read_options *reading,
+                                    const char *flags, uint32_t *digest)
 {
     mbopt_options options;
     mbopt_data *data = NULL, *held_out = NULL;
     mbopt_model *model = NULL;
     mbopt_status status = parse_flags(flags, &options);
+    options.class_weight = reading ? "1:3" : NULL;
     if (!status)
-        status = mbopt_data_read(THREE_CLASSES, NULL, NULL, &data);
+        status = mbopt_data_read_with(path, reading, &data);
     if (!status)
         status = mbopt_data_hold_out(data, &options, 0.3, 0, &held_out);
     options.validation = held_out;
@@ -126,28 +128,17 @@ static mbopt_status validate(const char *flags, uint32_t *digest)
     return status;
 }
 
-/* The labels serve as weights too. */
+static mbopt_status validate(const char *flags, uint32_t *digest)
+{
+    return train_on_a_part(THREE_CLASSES, NULL, flags, digest);
+}
+
+/* The labels serve as the rows' weights too. */
 static mbopt_status weigh(const char *flags, uint32_t *digest)
 {
     mbopt_read_options reading = MBOPT_READ_OPTIONS_INIT;
     reading.labels_path = reading.weights_path = INPUT("tiny-labels-idx1-ubyte");
-    mbopt_options options;
-    mbopt_data *data = NULL, *held_out = NULL;
-    mbopt_model *model = NULL;
-    mbopt_status status = parse_flags(flags, &options);
-    options.class_weight = "1:3";
-    if (!status)
-        status = mbopt_data_read_with(INPUT("tiny-images-idx3-ubyte"), &reading, &data);
-    if (!status)
-        status = mbopt_data_hold_out(data, &options, 0.3, 0, &held_out);
-    if (!status)
-        status = mbopt_train(data, &options, &model);
-    if (!status)
-        fold_model(digest, model);
-    mbopt_model_free(model);
-    mbopt_data_free(held_out);
-    mbopt_data_free(data);
-    return status;
+    return train_on_a_part(INPUT("tiny-images-idx3-ubyte"), &reading, flags, digest);
 }
 
 /* Under `auto`, it compares penalties by validation. */
