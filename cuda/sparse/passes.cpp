@@ -16,6 +16,14 @@ int tiles_for(int64_t entries)
     return static_cast<int>(mbopt_ceil_div(entries, TILE_ENTRIES));
 }
 
+/* As much of a dense problem as its means over the rows need. */
+mbopt::Problem averaged_over(const Problem &problem)
+{
+    mbopt::Problem dense = {};
+    dense.count = problem.count;
+    return dense;
+}
+
 } // namespace
 
 /* A slab's transpose lists every feature, so it takes enough entries to outweigh them. */
@@ -109,54 +117,70 @@ void Passes::heed_offsets(double *gradients, int columns) const
     }
 }
 
+/* Gradients need the transpose. Without `kept`, each slab's scores replace the last one's. */
+Passes::Totals Passes::queue_pass(const Problem &problem, const float *turned, int sets,
+                                  bool with_gradients, float *kept)
+{
+    if (with_gradients && !slabs.back().transpose)
+        transpose_slabs();
+    const Columns columns = make_columns(sets * problem.outputs);
+    float *slab_scores = kept ? kept : scores.reserve(most_rows * columns.count, "scores", stream);
+    const Meeting meeting = {shared_sums.reserve(most_tiles * columns.count, "sums", stream),
+                             arrivals.reserve(most_tiles * columns.groups, "sums", stream)};
+    const auto zeros = [&](GrowingBuffer<double> &buffer, int64_t count, const char *what) {
+        double *sums = buffer.reserve(count, what, stream);
+        check(cudaMemsetAsync(sums, 0, count * sizeof *sums, stream), "clearing sums");
+        return sums;
+    };
+    const int64_t part_count = loss_parts(averaged_over(problem), sets), parts = part_count * sets;
+    Totals totals = {{part_count, zeros(row_sums, 2 * parts, "sums"), nullptr}, nullptr};
+    if (with_gradients) {
+        totals.sums.second_moments = totals.sums.losses + parts;
+        totals.gradients = zeros(gradient, sets * mbopt_weight_count(&rows.source), "a gradient");
+    }
+
+    for (const Slab &slab : slabs) {
+        score_rows(slab.by_row, turned, columns, meeting, slab_scores, stream);
+        sum_rows(problem, slab.rows, sets, slab_scores, totals.sums, stream);
+        if (with_gradients)
+            add_gradients(problem, slab.by_feature, slab_scores, columns, meeting, totals.gradients,
+                          stream);
+        if (kept)
+            slab_scores += slab.rows.count * columns.count;
+    }
+    return totals;
+}
+
+const double *Passes::keep_slopes(const float *turned, int sets, float *slopes)
+{
+    return queue_pass(rows.problem, turned, sets, true, slopes).gradients;
+}
+
 void Passes::pass_once(const mbopt_pass &results)
 {
     Problem problem = rows.problem;
     problem.delta = mbopt_pass_delta(&results, problem.delta);
-    const int sets = results.count;
-    const Columns columns = make_columns(sets * problem.outputs);
-    const float *turned = upload_weights(results.weights, columns.count);
-    float *slab_scores = scores.reserve(most_rows * columns.count, "scores", stream);
-    const Meeting meeting = {shared_sums.reserve(most_tiles * columns.count, "sums", stream),
-                             arrivals.reserve(most_tiles * columns.groups, "sums", stream)};
-
-    mbopt::Problem averaged = {};
-    averaged.count = problem.count;
-    const int64_t part_count = loss_parts(averaged, sets), parts = part_count * sets;
-    double *losses = row_sums.reserve(2 * parts + sets, "sums", stream),
-           *means = losses + 2 * parts;
-    const RowSums sums = {part_count, losses, results.gradients ? losses + parts : nullptr};
-    check(cudaMemsetAsync(losses, 0, 2 * parts * sizeof(double), stream), "clearing sums");
-    const int64_t size = results.gradients ? sets * mbopt_weight_count(&rows.source) : 0;
-    double *on_card = gradient.reserve(size, "a gradient", stream);
-    if (results.gradients)
-        check(cudaMemsetAsync(on_card, 0, size * sizeof(double), stream), "clearing sums");
-
-    for (const Slab &slab : slabs) {
-        score_rows(slab.by_row, turned, columns, meeting, slab_scores, stream);
-        sum_rows(problem, slab.rows, sets, slab_scores, sums, stream);
-        if (results.gradients)
-            add_gradients(problem, slab.by_feature, slab_scores, columns, meeting, on_card, stream);
-    }
-
+    const int sets = results.count, columns = sets * problem.outputs;
+    double *on_card = means.reserve(sets, "sums", stream);
+    const Totals totals = queue_pass(problem, upload_weights(results.weights, columns), sets,
+                                     results.gradients != nullptr, nullptr);
     const auto fetch_means = [&](const double *running, double *to) {
-        finish_means(averaged, running, sets, means, stream);
-        copy_async(to, means, sets, cudaMemcpyDeviceToHost, stream);
+        finish_means(averaged_over(problem), running, sets, on_card, stream);
+        copy_async(to, on_card, sets, cudaMemcpyDeviceToHost, stream);
     };
-    fetch_means(sums.losses, results.losses);
+    fetch_means(totals.sums.losses, results.losses);
     if (results.second_moments)
-        fetch_means(sums.second_moments, results.second_moments);
+        fetch_means(totals.sums.second_moments, results.second_moments);
     if (results.gradients)
-        copy_async(results.gradients, on_card, size, cudaMemcpyDeviceToHost, stream);
+        copy_async(results.gradients, totals.gradients, sets * mbopt_weight_count(&rows.source),
+                   cudaMemcpyDeviceToHost, stream);
     wait(stream, "passing over the rows");
     if (results.gradients)
-        heed_offsets(results.gradients, columns.count);
+        heed_offsets(results.gradients, columns);
 }
 
 void Passes::gradients(const mbopt_pass &wanted)
 {
-    if (wanted.gradients && !slabs.back().transpose)
-        transpose_slabs();
     const int64_t each = mbopt_weight_count(&rows.source);
     const int64_t floats = std::max(each, (most_rows + most_tiles) * rows.problem.outputs);
     const int64_t at_once = mbopt_ceil_div(4 * usual_entries, floats);

@@ -44,7 +44,7 @@ std::unique_ptr<Cohort> Store::make_cohort(const mbopt_cohort &wanted, int cohor
     cudaStream_t own = plan.takes_turns ? stream : side_stream;
     Stage &stage = stages.try_emplace(own, own, plan.takes_turns ? entries : entries / MAX_STREAMS)
                        .first->second;
-    auto cohort = std::make_unique<Cohort>(rows, wanted, plan, cohorts, stage);
+    auto cohort = std::make_unique<Cohort>(rows, passes, wanted, plan, cohorts, stage);
     cohort->detail = card.name + ", " + describe(plan);
     return cohort;
 }

@@ -208,7 +208,7 @@ static void check_cohort(int number, mbopt_optimizer kind, bool lazy, int64_t ba
          {MBOPT_SCHEDULE_LINEAR, 4 * steps, .log_beta1 = -INFINITY, .log_beta2 = -INFINITY},
          {kind, 0.5f, 0.75f, 0.5f, 0.25f, .eps_outside = 0.1f},
          lazy,
-         0},
+         kind == MBOPT_OPTIMIZER_SVRG ? steps / 3 + 1 : 0},
         tunings,
         TUNINGS,
         seeds};
@@ -242,6 +242,8 @@ static void test_cohorts_match_the_cpu(void)
     check_cohort(7, MBOPT_OPTIMIZER_ADAM, false, 300, 2);
     check_cohort(6, MBOPT_OPTIMIZER_ADAGRAD, true, 400, 4);
     check_cohort(8, MBOPT_OPTIMIZER_RMSPROP, false, 700, 1);
+    check_cohort(14, MBOPT_OPTIMIZER_SVRG, false, 2, 9);
+    check_cohort(9, MBOPT_OPTIMIZER_SVRG, false, 700, 1);
 }
 
 static void test_what_needs_dense_rows_is_refused(void)

@@ -12,9 +12,9 @@ constexpr int64_t MAX_LINES = 16 << 20; // drawn ahead, for all the cohorts toge
 
 } // namespace
 
-Cohort::Cohort(const Rows &rows, const mbopt_cohort &cohort, const Plan &plan, int cohorts,
-               Stage &stage)
-    : rows(rows), method(cohort.method), stage(stage), stream(stage.stream),
+Cohort::Cohort(const Rows &rows, Passes &passes, const mbopt_cohort &cohort, const Plan &plan,
+               int cohorts, Stage &stage)
+    : rows(rows), passes(passes), method(cohort.method), stage(stage), stream(stage.stream),
       turns(cohort.seeds / plan.seeds),
       repeats(method.sampler.kind == MBOPT_SAMPLING_CYCLIC && method.sampler.steps_per_pass == 1)
 {
@@ -61,7 +61,7 @@ void Cohort::allocate_weights(const mbopt_cohort &cohort)
     job.cells.feature_pitch = (every ? 1 : fields) * count;
     job.cells.team_pitch = features * fields * count;
 
-    const int64_t teams = int64_t{plan.seeds} * plan.teams_per_seed;
+    const int64_t teams = team_count(job);
     cells = allocate_zeros<float>(turns * teams * job.cells.team_pitch,
                                   "the weights and their state", stream);
     slopes = allocate_zeros<float>(teams * job.slots * count, "a batch's slopes", stream);
@@ -69,6 +69,11 @@ void Cohort::allocate_weights(const mbopt_cohort &cohort)
     arrivals =
         allocate_zeros<unsigned>(teams * plan.tiles * plan.columns.groups, "partial sums", stream);
     overflow = allocate_zeros<int>(1, "a flag", stream);
+    if (method.anchor_period) {
+        anchors = allocate_zeros<float>(turns * anchors_per_turn(), "svrg's slopes", stream);
+        anchor_weights = allocate<float>(teams * features * count, "svrg's snapshot");
+    }
+    job.anchors = anchors.get();
     job.cells.weights = cells.get();
     job.slopes = slopes.get();
     job.meeting = {shared_sums.get(), arrivals.get()};
@@ -84,6 +89,8 @@ void Cohort::allocate_draws()
     draws = {ids.get(), steps.get(), job.slots, drawn * job.slots};
     lines = {places.get(), places.get() + count + 1, labels.get(), places.get() + 2 * count + 1};
     job.steps = steps.get();
+    job.ids = draws.ids;
+    job.ids_per_seed = draws.ids_per_seed;
 }
 
 void Cohort::prepare_upkeep(const mbopt_cohort &cohort)
@@ -128,10 +135,17 @@ void Cohort::warm_up()
     wait(stream, "starting");
 }
 
+int64_t Cohort::anchors_per_turn() const
+{
+    return (job.problem.count + 1) * team_count(job) * job.plan.columns.count;
+}
+
 Job Cohort::job_of_turn(int turn) const
 {
     Job own = job;
-    own.cells.weights += job.cells.team_pitch * turn * job.plan.seeds * job.plan.teams_per_seed;
+    own.cells.weights += job.cells.team_pitch * turn * team_count(job);
+    if (anchors)
+        own.anchors += anchors_per_turn() * turn;
     return own;
 }
 
@@ -181,11 +195,19 @@ Moment Cohort::moment(int64_t step, int64_t stage_start) const
             static_cast<int>(step % (int64_t{1} << job.levels))};
 }
 
-/* A launch ends where a stage, a drift window or a stop does. */
+/* All the runs of a turn share one pass. */
+void Cohort::set_anchors(const Job &own, Moment now)
+{
+    const int runs = job.plan.seeds * job.tunings;
+    weights_to_anchor(own, now, anchor_weights.get(), stream);
+    take_anchor_gradients(own, passes.keep_slopes(anchor_weights.get(), runs, own.anchors), stream);
+}
+
+/* A launch ends where a stage, a drift window, a round of svrg or a stop does. */
 void Cohort::queue_turn(int turn, const mbopt_leg &leg)
 {
     const Job own = job_of_turn(turn);
-    const int teams = job.plan.seeds * job.plan.teams_per_seed;
+    const int teams = team_count(job);
     const int64_t size = mbopt_weight_count(&rows.source) * job.plan.seeds * job.tunings;
     Staged staged = {};
     int64_t step = leg_start, stage_start = step, stage_end = step;
@@ -202,9 +224,12 @@ void Cohort::queue_turn(int turn, const mbopt_leg &leg)
             }
             const int64_t window_end =
                 drifts ? mbopt_round_up(step + 1, int64_t{1} << job.levels) : INT64_MAX;
-            const int64_t end = std::min({leg.stops[stop], stage_end, window_end});
+            const int64_t end = mbopt_next_anchoring(
+                &method, step, std::min({leg.stops[stop], stage_end, window_end}));
             if (drifts)
                 enter_window(step);
+            if (mbopt_anchors_at(&method, step))
+                set_anchors(own, moment(step, step));
             take_steps(own, staged, moment(step, stage_start), static_cast<int>(end - step),
                        stream);
             if (end == window_end)

@@ -1,15 +1,17 @@
 /* One cohort on sparse rows: its weights, and the launches that take it through a leg. */
 #pragma once
 
+#include "sparse/passes.h"
 #include "sparse/steps/stage.h"
 
 namespace mbopt::sparse {
 
 class Cohort {
 public:
-    /* It works on the stage's stream. Returns once it is ready for its first step. */
-    Cohort(const Rows &rows, const mbopt_cohort &cohort, const Plan &plan, int cohorts,
-           Stage &stage);
+    /* It works on the stage's stream, which under svrg must be that of the passes. Returns once it
+     * is ready for its first step. */
+    Cohort(const Rows &rows, Passes &passes, const mbopt_cohort &cohort, const Plan &plan,
+           int cohorts, Stage &stage);
 
     /* As for dense rows: a leg has three parts, and only the second leaves the card busy. */
     void make_room(const mbopt_leg &leg);
@@ -29,11 +31,13 @@ private:
     void prepare_upkeep(const mbopt_cohort &cohort);
     void warm_up();
 
+    int64_t anchors_per_turn() const;
     Job job_of_turn(int turn) const;
     void draw_turn(int turn, int64_t first, int64_t count);
     void queue_turn(int turn, const mbopt_leg &leg);
     int64_t end_of_stage(int64_t first, int64_t count) const;
     void enter_window(int64_t step);
+    void set_anchors(const Job &own, Moment now);
     Moment moment(int64_t step, int64_t stage_start) const;
 
     void load(const float *from, int64_t field);
@@ -41,6 +45,7 @@ private:
     void restore_intercepts(float *weights, int64_t count) const;
 
     const Rows &rows;
+    Passes &passes;
     const mbopt_method method;
     Stage &stage;
     cudaStream_t stream;
@@ -67,7 +72,7 @@ private:
     Buffer<Scaling> scalings;
     Buffer<bool> folds;
     Buffer<mbopt_drift> drifts;
-    Buffer<float> rate_factors, rarities;
+    Buffer<float> rate_factors, rarities, anchors, anchor_weights;
     int64_t tabled_window = -1; // its first step
 
     int64_t leg_start = 0, leg_end = 0;

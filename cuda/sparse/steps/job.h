@@ -51,6 +51,10 @@ struct Job {
     mbopt_drift *drifts; // [tunings] tables, for the window at hand
     int levels;
     const float *rarities; // null where they make no difference
+
+    float *anchors;          // [rows + 1][teams][columns] under svrg, else null
+    const mbopt_row_id *ids; // [seeds][steps][slots]
+    int64_t ids_per_seed;
 };
 
 /* The batches of some steps, as [steps][seeds] lists. An entry's key is its feature, plus the
@@ -62,6 +66,11 @@ struct Staged {
     const Label *labels;                   // [lists][slots]
     int lists_per_step;                    // the seeds, or 0 if one batch serves every step
 };
+
+MBOPT_INLINE int team_count(const Job &job)
+{
+    return job.plan.seeds * job.plan.teams_per_seed;
+}
 
 /* A step, counted from the start of its leg, of what is staged, and of its drift window. */
 struct Moment {
@@ -85,6 +94,13 @@ void table_drifts(const Job &job, const mbopt_timetable &timetable, int64_t firs
 
 /* Follows the last step of a window, and brings every weight up to date. */
 void end_window(const Job &job, const float *rate_factors, cudaStream_t stream);
+
+/* Brings every weight up to date, and writes them as [features + 1][teams][columns], with the
+ * offsets' score taken off the intercept. */
+void weights_to_anchor(const Job &job, Moment now, float *by_feature, cudaStream_t stream);
+
+/* Makes svrg's v of what add_gradients() found for those weights. */
+void take_anchor_gradients(const Job &job, const double *gradients, cudaStream_t stream);
 
 /* Writes what the weights or their state come to at a moment, for the first `columns` of the first
  * `teams`, as the host lays them out. Any array may be null. Sets *overflow if a weight is not

@@ -73,6 +73,11 @@ struct Team {
     float *const slopes;
 };
 
+__device__ void prefetch(const void *address)
+{
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
 /* A warp's worth of requests, for the start of some memory that will soon be read. */
 template <typename T>
 __device__ void fetch_ahead(const T *first, int64_t count)
@@ -81,8 +86,7 @@ __device__ void fetch_ahead(const T *first, int64_t count)
     const auto bytes = static_cast<int>(mbopt_min(count * int64_t{sizeof(T)}, MOST_BYTES));
 #pragma unroll 1
     for (int at = lane_index() * LINE; at < bytes + LINE && bytes > 0; at += WARP * LINE)
-        asm volatile("prefetch.global.L1 [%0];" ::"l"(
-            __cvta_generic_to_global(reinterpret_cast<const char *>(first) + min(at, bytes - 1))));
+        prefetch(reinterpret_cast<const char *>(first) + min(at, bytes - 1));
 }
 
 /* Asks for the entries of the block's first tiles in the step after that of `tiles`, and for those
@@ -106,15 +110,18 @@ __device__ void fetch_list_ahead(const Team &team, const Staged &staged, const K
         fetch_ahead(tiles + 2 * stride + first, last - first + 1);
 }
 
-/* The same for the next step's labels and rates. */
+/* The same for the next step's labels, anchors and rates. */
 __device__ void fetch_numbers_ahead(const Team &team, const Batch &batch)
 {
     const Job &job = team.job;
     if (team.crew.one_block)
         fetch_ahead(batch.labels + batch.staged.lists_per_step * job.slots, job.slots);
+    if (job.anchors && team.crew.one_block && batch.staged.lists_per_step &&
+        lane_index() < job.slots)
+        prefetch(anchors_of(job, batch.ids[job.slots + lane_index()]));
     if (job.scalings)
-        fetch_ahead(&team.strand(0).scaling(batch.now.in_leg + 1), 1);
-    fetch_ahead(job.steps + batch.now.in_leg + 1, 1);
+        prefetch(&team.strand(0).scaling(batch.now.in_leg + 1));
+    prefetch(job.steps + batch.now.in_leg + 1);
 }
 
 /* Replaces scores by softmax's slopes. Adjacent lanes share one run's scores of one row. */
@@ -135,10 +142,13 @@ __device__ void take_softmax(const Team &team, const Batch &batch)
         for (int k = own; k < outputs; k += lanes)
             total[0] += mbopt_bounded_exp(scores[k] - top[0]);
         sum_across_lanes(total, lanes);
-        const Label label = batch.labels[mbopt_min(item, count - 1) / runs];
-        for (int k = own; k < outputs; k += lanes)
-            scores[k] = label.weight * mbopt_softmax_slope(mbopt_bounded_exp(scores[k] - top[0]),
-                                                           total[0], label.target, k);
+        const int64_t slot = item / runs;
+        const auto first_column = static_cast<int>(item - slot * runs) * outputs;
+        for (int k = own; k < outputs; k += lanes) {
+            const float slope = mbopt_softmax_slope(mbopt_bounded_exp(scores[k] - top[0]), total[0],
+                                                    batch.labels[slot].target, k);
+            scores[k] = counted_slope(team.job, batch, slot, first_column + k, slope);
+        }
     }
 }
 
@@ -216,9 +226,13 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
 #pragma unroll 1
     for (int left = count - 1; left >= 0; left--, now.in_leg++, now.in_stage++, now.in_window++) {
         const int64_t list = int64_t{now.in_stage} * staged.lists_per_step + team.seed;
-        const Batch batch = {staged, now,
+        const int64_t drawn = staged.lists_per_step ? now.in_leg : 0;
+        const Batch batch = {staged,
+                             now,
                              static_cast<uint32_t>(list) * (job.problem.features + job.plan.extras),
-                             staged.labels + list * job.slots, team.slopes};
+                             staged.labels + list * job.slots,
+                             job.ids + team.seed * job.ids_per_seed + drawn * job.slots,
+                             team.slopes};
         const bool folds = UPKEEP == MBOPT_UPKEEP_SCALED && job.folds[now.in_leg];
         const Tile *rows = staged.row_tiles + list * job.plan.tiles;
         const Tile *features = staged.feature_tiles + list * job.plan.tiles;
@@ -267,7 +281,7 @@ void take_steps(const Job &job, const Staged &staged, Moment first, int count, c
     cooperative.id = cudaLaunchAttributeCooperative;
     cooperative.val.cooperative = 1;
     cudaLaunchConfig_t config = {};
-    config.gridDim = dim3(plan.members, plan.seeds * plan.teams_per_seed);
+    config.gridDim = dim3(plan.members, team_count(job));
     config.blockDim = plan.threads;
     config.stream = stream;
     config.attrs = &cooperative;

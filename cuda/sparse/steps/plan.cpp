@@ -95,7 +95,7 @@ void estimate(const Shape &shape, Plan &plan)
     };
     const double in_turn = turn_penalty(shape.cohorts) * seconds(1);
     const double beside = seconds(std::min(shape.cohorts, MAX_STREAMS));
-    plan.takes_turns = plan.grid || in_turn <= beside;
+    plan.takes_turns = plan.grid || shape.cohort.method.anchor_period || in_turn <= beside;
     plan.step_seconds = plan.takes_turns ? in_turn : beside;
 }
 

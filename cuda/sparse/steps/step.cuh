@@ -13,8 +13,23 @@ struct Batch {
     Moment now;
     uint32_t first_key;
     const Label *labels;
+    const mbopt_row_id *ids;
     float *slopes;
 };
+
+/* Where svrg keeps the first of the team's anchors for a row. */
+__device__ inline const float *anchors_of(const Job &job, mbopt_row_id row)
+{
+    return job.anchors + (int64_t{row} * team_count(job) + team_index()) * job.plan.columns.count;
+}
+
+/* What a row's slope counts as in the gradient. */
+__device__ inline float counted_slope(const Job &job, const Batch &batch, int64_t slot, int column,
+                                      float slope)
+{
+    slope *= batch.labels[slot].weight;
+    return job.anchors ? slope - anchors_of(job, batch.ids[slot])[column] : slope;
+}
 
 /* Each row's score, and its slope unless softmax needs the other scores first. */
 template <mbopt_upkeep UPKEEP>
@@ -22,7 +37,7 @@ struct ScoreProduct {
     static constexpr bool KEYED = false;
 
     __device__ ScoreProduct(const Strand &strand, const Batch &batch, int column)
-        : strand(strand), problem(strand.job.problem), batch(batch), slopes(batch.slopes + column),
+        : strand(strand), problem(strand.job.problem), batch(batch), column(column),
           scale(UPKEEP == MBOPT_UPKEEP_SCALED ? strand.scaling(batch.now.in_leg).before : 1.0f)
     {
     }
@@ -46,21 +61,21 @@ struct ScoreProduct {
 
     __device__ void finish(uint32_t slot, float score) const
     {
-        float &slope = *line_of(slopes, slot, strand.job.plan.columns.count);
+        float &slope = line_of(batch.slopes, slot, strand.job.plan.columns.count)[column];
         if (mbopt_loss_is_softmax(problem.loss, problem.outputs)) {
             slope = score;
             return;
         }
-        const Label label = batch.labels[slot];
-        const float y =
-            mbopt_output_target(problem.loss, label.target, strand.about.output, problem.outputs);
-        slope = label.weight * mbopt_loss_slope(problem.loss, score, y, problem.delta);
+        const float y = mbopt_output_target(problem.loss, batch.labels[slot].target,
+                                            strand.about.output, problem.outputs);
+        slope = counted_slope(strand.job, batch, slot, column,
+                              mbopt_loss_slope(problem.loss, score, y, problem.delta));
     }
 
     const Strand strand;
     const Problem &problem;
     const Batch &batch;
-    float *const slopes;
+    const int column;
     const float scale;
 };
 

@@ -100,10 +100,58 @@ static __global__ void window_kernel(Job job, int teams, int64_t features,
 
 void end_window(const Job &job, const float *rate_factors, cudaStream_t stream)
 {
-    const int teams = job.plan.seeds * job.plan.teams_per_seed;
+    const int teams = team_count(job);
     const int64_t features = int64_t{job.problem.features} + job.plan.extras;
     launch_over(teams * features * job.plan.columns.count, stream, window_kernel, job, teams,
                 features, rate_factors);
+}
+
+static __global__ void anchor_kernel(Job job, Moment now, float *by_feature)
+{
+    const uint32_t features = job.problem.features;
+    const int64_t lines = int64_t{team_count(job)} * job.plan.columns.count;
+    for_each_cell(job, team_count(job), features + int64_t{1}, job.plan.columns.count,
+                  [&](const Strand &strand, uint32_t feature, int64_t line) {
+                      float *own = strand.place(feature), weight = *own;
+                      if (job.plan.upkeep == MBOPT_UPKEEP_DRIFT) {
+                          *own = weight = strand.load_drifted(feature, now.in_window).w;
+                          strand.reached(feature) = now.in_window;
+                      }
+                      if (feature == features && job.problem.offsets)
+                          weight -= *strand.place(features + MBOPT_OFFSET_SCORE);
+                      by_feature[feature * lines + line] = weight;
+                  });
+}
+
+static int64_t weight_count(const Job &job)
+{
+    return (job.problem.features + int64_t{1}) * team_count(job) * job.plan.columns.count;
+}
+
+void weights_to_anchor(const Job &job, Moment now, float *by_feature, cudaStream_t stream)
+{
+    launch_over(weight_count(job), stream, anchor_kernel, job, now, by_feature);
+}
+
+static __global__ void anchor_gradients_kernel(Job job, const double *gradients)
+{
+    const Problem &problem = job.problem;
+    const int64_t width = problem.features + int64_t{1};
+    for_each_cell(job, team_count(job), width, job.plan.columns.count,
+                  [&](const Strand &strand, uint32_t feature, int64_t line) {
+                      double mean = gradients[line * width + feature];
+                      if (feature == problem.features)
+                          mean = problem.intercept ? mean : 0.0;
+                      else if (problem.offsets)
+                          mean -=
+                              problem.offsets[feature] * gradients[line * width + problem.features];
+                      strand.place(feature)[job.cells.velocity] = static_cast<float>(mean);
+                  });
+}
+
+void take_anchor_gradients(const Job &job, const double *gradients, cudaStream_t stream)
+{
+    launch_over(weight_count(job), stream, anchor_gradients_kernel, job, gradients);
 }
 
 static __device__ Cell settled(const Strand &strand, uint32_t feature, Moment now)
