@@ -505,6 +505,10 @@ MBOPT_API const float *mbopt_model_weights(const mbopt_model *model);
 MBOPT_API const float *mbopt_model_intercept(const mbopt_model *model);
 MBOPT_API const char *mbopt_model_class_name(const mbopt_model *model, int index);
 
+/* A CSV column's name, or COLUMN=VALUE for a 0/1 feature of a text column, in UTF-8. NULL if the
+ * model was not trained on a table, or has no such feature. It lives as long as the model. */
+MBOPT_API const char *mbopt_model_feature_name(const mbopt_model *model, int64_t index);
+
 /* ---- Prediction: for `count` rows from row `first`, where the rows lie ----
  * For rows in device memory, the results may go to either memory. */
 

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "data/labels.h"
+#include "data/recipe.h"
 #include "data/storage.h"
 
 mbopt_status mbopt_data_create(const char *name, mbopt_data **data)
@@ -37,6 +38,7 @@ void mbopt_data_free(mbopt_data *data)
         return;
     mbopt_row_arrays_free(&data->owned);
     mbopt_labels_free(data->labels);
+    mbopt_recipe_release(data->recipe);
     free(data->weights);
     free(data->name);
     free(data);

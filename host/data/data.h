@@ -6,6 +6,7 @@
 #include "mbopt.h"
 
 typedef struct mbopt_labels mbopt_labels;
+typedef struct mbopt_recipe mbopt_recipe;
 
 /* The arrays behind rows that are not a caller's. Dense rows have only `values`. */
 typedef struct {
@@ -19,6 +20,7 @@ struct mbopt_data {
     float *weights;       /* as given, one a row; NULL if there are none */
     int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
     int64_t widest_line;  /* where the index that sets the width first occurs; 0 if none does */
+    mbopt_recipe *recipe; /* NULL unless the rows come from a table */
     mbopt_row_arrays owned;
 };
 

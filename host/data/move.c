@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "data/labels.h"
+#include "data/recipe.h"
 #include "data/storage.h"
 
 /* The rows whose entry in `chosen` equals `side`. */
@@ -99,6 +100,7 @@ mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_da
         return status;
     }
     (*moved)->index_base = data->index_base;
+    (*moved)->recipe = mbopt_recipe_share(data->recipe);
     fill(data, going, *moved);
     fill(data, staying, data);
     return MBOPT_OK;

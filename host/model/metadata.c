@@ -1,5 +1,6 @@
 #include "model/metadata.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include "core/option_value.h"
 #include "math/loss.h"
 #include "model/json_text.h"
+#include "model/recipe_json.h"
 
 /* Raise it only for a change that would make an older release predict wrongly. Added keys,
  * options and tensors need no new version, since readers skip those they do not know. */
@@ -24,9 +26,10 @@ static const char hex_digits[] = "0123456789abcdef";
 static json_t *as_text(json_t *value, int failed)
 {
     /* Not json_dumps, which leaves out part of a key if its buffer cannot grow. */
-    const size_t bytes = failed ? 0 : json_dumpb(value, NULL, 0, JSON_COMPACT);
+    const size_t flags = JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(FLT_DECIMAL_DIG);
+    const size_t bytes = failed ? 0 : json_dumpb(value, NULL, 0, flags);
     char *text = bytes ? malloc(bytes) : NULL;
-    const bool written = text && json_dumpb(value, text, bytes, JSON_COMPACT) == bytes;
+    const bool written = text && json_dumpb(value, text, bytes, flags) == bytes;
     json_t *string = written ? json_stringn(text, bytes) : NULL;
     free(text);
     json_decref(value);
@@ -72,12 +75,15 @@ static json_t *write_names(char *const *names, int count)
 
 json_t *mbopt_metadata_write(const mbopt_model *model)
 {
+    const mbopt_recipe *recipe = model->recipe;
     /* clang-format off */
-    return json_pack("{so so so so so so so}",
+    return json_pack("{so so so so so so so so}",
                      "mbopt_format", json_sprintf("%d", FORMAT_VERSION),
                      "options", write_options(&model->options),
                      "classes", write_names(model->classes.names, model->classes.count),
-                     "feature_names", write_names(NULL, 0),
+                     "feature_names", recipe ? write_names(recipe->feature_names, recipe->features)
+                                             : write_names(NULL, 0),
+                     "table", as_text(mbopt_recipe_to_json(recipe), 0),
                      "index_base", json_sprintf("%d", model->index_base),
                      "rows", json_sprintf("%" PRId64, model->rows),
                      "fingerprint", json_sprintf("%" PRIu32, model->fingerprint));
@@ -180,6 +186,21 @@ static mbopt_status read_classes(const json_t *array, mbopt_model *model)
     return MBOPT_OK;
 }
 
+static mbopt_status read_recipe(const json_t *metadata, mbopt_model *model)
+{
+    if (!json_object_get(metadata, "table"))
+        return MBOPT_OK;
+    json_t *table, *names = NULL;
+    mbopt_status status = parse_text(metadata, "table", &table);
+    if (status == MBOPT_OK)
+        status = parse_text(metadata, "feature_names", &names);
+    if (status == MBOPT_OK && !json_is_null(table))
+        status = mbopt_recipe_from_json(table, names, model->features, &model->recipe);
+    json_decref(table);
+    json_decref(names);
+    return status;
+}
+
 mbopt_status mbopt_metadata_read(const json_t *metadata, mbopt_model *model)
 {
     const int64_t fingerprint = read_count(metadata, "fingerprint", UINT32_MAX);
@@ -205,5 +226,5 @@ mbopt_status mbopt_metadata_read(const json_t *metadata, mbopt_model *model)
         status = read_classes(classes, model);
     json_decref(options);
     json_decref(classes);
-    return status;
+    return status == MBOPT_OK ? read_recipe(metadata, model) : status;
 }

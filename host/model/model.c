@@ -39,6 +39,7 @@ void mbopt_model_free(mbopt_model *model)
     if (!model)
         return;
     mbopt_classes_free(&model->classes);
+    mbopt_recipe_release(model->recipe);
     free(model->class_weight);
     free(model->shift);
     free(model->scale);
@@ -72,6 +73,27 @@ mbopt_status mbopt_model_check_features(const mbopt_model *model, const char *na
         return MBOPT_OK;
     return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " features, but the model has %" PRId64,
                       name, features, model->features);
+}
+
+static mbopt_excerpt feature_excerpt(const mbopt_recipe *recipe, int32_t feature)
+{
+    return mbopt_excerpt_of(recipe->feature_names[feature], strlen(recipe->feature_names[feature]));
+}
+
+mbopt_status mbopt_model_check_data(const mbopt_model *model, const char *name,
+                                    const mbopt_data *data)
+{
+    const mbopt_status status = mbopt_model_check_features(model, name, data->rows.features);
+    if (status != MBOPT_OK || !model->recipe || !data->recipe)
+        return status;
+    const int32_t feature = mbopt_recipe_first_difference(model->recipe, data->recipe);
+    if (feature < 0)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_DATA,
+                      "%s has the feature '%s' where the model has '%s'; read it with the model, "
+                      "or `like` the training rows, so that its columns are matched",
+                      name, feature_excerpt(data->recipe, feature).text,
+                      feature_excerpt(model->recipe, feature).text);
 }
 
 /* From the rounded weights, so that their rounding cancels against the shifts. */
@@ -128,6 +150,12 @@ const float *mbopt_model_intercept(const mbopt_model *model)
 const char *mbopt_model_class_name(const mbopt_model *model, int index)
 {
     return index >= 0 && index < model->classes.count ? model->classes.names[index] : NULL;
+}
+
+const char *mbopt_model_feature_name(const mbopt_model *model, int64_t index)
+{
+    const bool has_name = model->recipe && index >= 0 && index < model->features;
+    return has_name ? model->recipe->feature_names[index] : NULL;
 }
 
 const mbopt_summary *mbopt_model_summary(const mbopt_model *model)

@@ -1,6 +1,7 @@
 /* A model: what prediction needs, and what it takes to go on training. */
 #pragma once
 
+#include "data/recipe.h"
 #include "data/targets.h"
 #include "mbopt.h"
 
@@ -9,6 +10,7 @@ struct mbopt_model {
     int outputs;
     mbopt_classes classes;
     int index_base;
+    mbopt_recipe *recipe; /* NULL unless it was trained on a table */
 
     /* Training sees feature j as (x[j] - shift[j]) * scale[j]. */
     float *shift, *scale;
@@ -44,6 +46,10 @@ int64_t mbopt_outputs_for(int64_t classes);
 /* An error unless the rows called `name` are as wide as the model. */
 mbopt_status mbopt_model_check_features(const mbopt_model *model, const char *name,
                                         int64_t features);
+
+/* The same, and if both come from tables, their features must have the same names. */
+mbopt_status mbopt_model_check_data(const mbopt_model *model, const char *name,
+                                    const mbopt_data *data);
 
 /* Fills `weights` and `intercept` from `trained`, `shift` and `scale`. */
 void mbopt_model_unscale(mbopt_model *model);

@@ -21,7 +21,7 @@ mbopt_status mbopt_check_request(const mbopt_model *model, const mbopt_data *dat
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "%s has %" PRId64 " rows, not %" PRId64 " from row %" PRId64, data->name,
                           data->rows.count, count, first);
-    return mbopt_model_check_features(model, data->name, data->rows.features);
+    return mbopt_model_check_data(model, data->name, data);
 }
 
 mbopt_status mbopt_check_class_request(const mbopt_model *model, const mbopt_data *data,

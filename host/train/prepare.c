@@ -67,6 +67,7 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     }
     (*model)->classes = classes;
     (*model)->index_base = earlier ? earlier->index_base : data->index_base;
+    (*model)->recipe = mbopt_recipe_share(earlier ? earlier->recipe : data->recipe);
     (*model)->rows = data->rows.count;
     return MBOPT_OK;
 }

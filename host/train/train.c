@@ -146,7 +146,7 @@ mbopt_status mbopt_train_more(const mbopt_model *model, const mbopt_data *data,
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "mbopt_train_more needs a model, data, and a place for the next model");
     mbopt_options options;
-    mbopt_status status = mbopt_model_check_features(model, data->name, data->rows.features);
+    mbopt_status status = mbopt_model_check_data(model, data->name, data);
     if (!status)
         status = mbopt_options_to_go_on(model, given, &options);
     return status ? status : train(model, data, &options, next);

@@ -15,8 +15,7 @@ mbopt_status mbopt_validator_open(const mbopt_model *model, const mbopt_options 
                           "perhaps to those that mbopt_data_hold_out() gives");
     if (!rows)
         return MBOPT_OK;
-    const mbopt_status status =
-        mbopt_model_check_features(model, "the validation data", rows->rows.features);
+    const mbopt_status status = mbopt_model_check_data(model, "the validation data", rows);
     return status ? status : mbopt_targets_make(rows, &model->classes, &validator->targets);
 }
 
