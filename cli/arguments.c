@@ -166,6 +166,15 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case KEY_HISTORY:
         arguments->history = value;
         break;
+    case KEY_RESUME:
+        arguments->resume = value;
+        break;
+    case KEY_CHECKPOINT_EVERY:
+        arguments->checkpoint_every = value;
+        break;
+    case KEY_FORMAT:
+        arguments->format = value;
+        break;
     case KEY_PROBABILITIES:
         arguments->probabilities = true;
         break;
@@ -193,8 +202,9 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case ARGP_KEY_END:
         if (operand)
             argp_error(state, "%s is missing", operand == &arguments->model ? "MODEL" : "DATA");
-        /* Options that have variants are for their command to check, once it has read them. */
-        if (!parse->syntax->variants && mbopt_options_check(&arguments->options) != MBOPT_OK)
+        /* Options that have variants, or add to a checkpoint's, are for their command to check. */
+        if (!parse->syntax->variants && !arguments->resume &&
+            mbopt_options_check(&arguments->options) != MBOPT_OK)
             argp_error(state, "%s", mbopt_last_error());
         break;
     default:
@@ -207,10 +217,10 @@ command_arguments arguments_parse(const command_syntax *syntax, int argc, char *
 {
     parse_state parse = {syntax, {.options = MBOPT_OPTIONS_INIT}};
     struct argp_option *flags = list_flags(syntax);
-    const char *data_operand = syntax->takes_data ? "DATA" : NULL;
+    static const char *const operands[2][2] = {{NULL, "DATA"}, {"MODEL", "MODEL DATA"}};
     const struct argp parser = {.options = flags,
                                 .parser = parse_argument,
-                                .args_doc = syntax->takes_model ? "MODEL DATA" : data_operand,
+                                .args_doc = operands[syntax->takes_model][syntax->takes_data],
                                 .doc = syntax->about,
                                 .help_filter = add_choices};
     if (!flags || argp_parse(&parser, argc, argv, 0, NULL, &parse) != 0)

@@ -20,6 +20,9 @@ enum {
     KEY_VALIDATION_LABELS,
     KEY_VALIDATION_FRACTION,
     KEY_VALIDATION_SEED,
+    KEY_RESUME,
+    KEY_CHECKPOINT_EVERY,
+    KEY_FORMAT,
     KEY_FIRST_TRAINING_OPTION
 };
 enum { MAX_TRAINING_OPTIONS = 128 };
@@ -60,6 +63,7 @@ typedef struct {
     const char *model, *data, *labels, *weights; /* inputs */
     const char *validation, *validation_labels;  /* inputs too */
     const char *validation_fraction, *validation_seed;
+    const char *resume, *checkpoint_every, *format;
     mbopt_storage storage;
     const char *output, *history;
     const char *seeds, *target, *memory;

@@ -23,7 +23,7 @@ static bool is_file(const char *path, const struct stat *file, bool terminal_cou
            status.st_dev == file->st_dev && status.st_ino == file->st_ino;
 }
 
-static bool same_file(const char *path, const char *other)
+bool same_file(const char *path, const char *other)
 {
     struct stat status;
     return other && stat(other, &status) == 0 && is_file(path, &status, false);
@@ -40,11 +40,16 @@ static int check_output(const command_arguments *arguments, const char *path,
 {
     if (!path)
         return EXIT_SUCCESS;
-    const char *inputs[] = {arguments->model,      arguments->data,
-                            arguments->labels,     arguments->weights,
-                            arguments->validation, arguments->validation_labels};
+    const char *resumed = path == arguments->output ? NULL : arguments->resume;
+    const char *inputs[] = {resumed,
+                            arguments->model,
+                            arguments->data,
+                            arguments->labels,
+                            arguments->weights,
+                            arguments->validation,
+                            arguments->validation_labels};
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
-        if (same_file(path, inputs[i]))
+        if (same_file(path, inputs[i] && strcmp(inputs[i], "-") == 0 ? "/dev/stdin" : inputs[i]))
             return report_failure(EXIT_USAGE, "writing %s would overwrite the input %s", path,
                                   inputs[i]);
     if (arguments->json && output_is_stdout(path))
@@ -92,6 +97,11 @@ int output_flush(output_file *output)
 {
     FILE *stream = output->file.stream;
     return report_error(output->path, fflush(stream) != 0 || ferror(stream) ? errno : 0);
+}
+
+int output_publish(output_file *output)
+{
+    return report_error(output->path, mbopt_atomic_publish(&output->file));
 }
 
 int output_close(output_file *output, int status)

@@ -68,6 +68,23 @@ int plain_width(const char *text)
     return width;
 }
 
+/* A sign before digits is only a number. Every cell that is not bare is quoted, since a spreadsheet
+ * may also split a line at semicolons or blanks. */
+void write_csv_cell(FILE *out, const char *text)
+{
+    const char *start = text + strspn(text, " ");
+    const bool is_signed_number =
+        *start && strchr("+-", *start) && start[1] && !start[1 + strspn(start + 1, "0123456789.")];
+    const bool is_formula = *start && strchr("=+-@", *start) && !is_signed_number;
+    const bool is_quoted = is_formula || strpbrk(text, ",;\" ");
+    fputs(is_formula ? "\"'" : is_quoted ? "\"" : "", out);
+    for (int length; *text; text += length ? length : 1) {
+        length = printable_bytes(text);
+        fprintf(out, *text == '"' ? "\"%.*s" : "%.*s", length ? length : 1, length ? text : "?");
+    }
+    fputs(is_quoted ? "\"" : "", out);
+}
+
 static bool needs_no_quotes(char byte)
 {
     return isalnum((unsigned char)byte) || strchr("_-+./:,@", byte);

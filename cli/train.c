@@ -5,18 +5,27 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "checkpoints.h"
 #include "commands.h"
+#include "history.h"
 #include "interrupt.h"
 #include "json.h"
 #include "output.h"
 #include "progress.h"
 #include "report.h"
+#include "resume.h"
 #include "training.h"
 #include "validation.h"
 
 static const struct argp_option flags[] = {
     {"output", 'o', "MODEL", 0, "Save the model as this safetensors file", 0},
     {"history", KEY_HISTORY, "FILE", 0, "Write the objective and any validation by epoch, as CSV",
+     0},
+    {"resume", KEY_RESUME, "MODEL", 0,
+     "Go on with the run that left this model, on the same data and with its options", 0},
+    {"checkpoint-every", KEY_CHECKPOINT_EVERY, "INTERVAL", 0,
+     "Save the run so far to -o this often: 30s, 10m, 2h, 5epochs, 1000steps or never "
+     "(default: 1m)",
      0},
     READING_FLAGS,
     WEIGHTS_FLAG,
@@ -36,53 +45,44 @@ static const command_syntax syntax = {
              "  mbopt train images.gz --labels labels.gz -o fashion.model --device cuda\n"
              "  mbopt train x.npy --labels y.npy --loss squared -o prices.model\n"
              "  mbopt train a9a.xz --validation-fraction 0.1 --early-stopping -o a9a.model\n"
+             "  mbopt train a9a.xz --resume a9a.model -o a9a.model\n"
              "  mbopt train a9a.xz --optimizer nesterov --lr 0.05 --batch-size 256 \\\n"
              "      --epochs 20 --history curve.csv --json",
 };
 
 typedef struct {
     command_arguments arguments;
-    output_file history;
+    resumed_run resumed;
+    history_file history;
     int history_status;
+    checkpoint_file checkpoints;
     training_data data;
     mbopt_model *model;
 } training;
 
-static int start_history(training *run)
+static bool writes_history(const training *run)
 {
-    const int status = output_open(&run->history, run->arguments.history);
-    if (status != EXIT_SUCCESS)
-        return status;
-    FILE *stream = run->history.file.stream;
-    fputs("epoch,step,objective,seconds", stream);
-    if (run->data.validation)
-        fprintf(stream, ",validation_loss,%s", validation_score_key(run->arguments.options.loss));
-    fputc('\n', stream);
-    return output_flush(&run->history);
-}
-
-static int add_to_history(training *run, const mbopt_progress *progress)
-{
-    FILE *stream = run->history.file.stream;
-    if (run->history.file.direct) /* it may be the terminal */
-        progress_clear();
-    fprintf(stream, "%.10g,%" PRId64 ",%.15g,%.6f", progress->epochs, progress->steps,
-            progress->objective, progress->seconds);
-    if (run->data.validation)
-        fprintf(stream, ",%.15g,%.15g", progress->validation.loss,
-                validation_score(run->arguments.options.loss, progress->validation));
-    fputc('\n', stream);
-    return output_flush(&run->history);
+    return run->arguments.history && run->history_status == EXIT_SUCCESS;
 }
 
 static bool on_progress(const mbopt_progress *progress, void *context)
 {
     training *run = context;
     const bool goes_on = training_progress(&run->arguments, progress);
-    if (run->arguments.history && !isnan(progress->objective) &&
-        run->history_status == EXIT_SUCCESS)
-        run->history_status = add_to_history(run, progress);
+    if (writes_history(run) && !isnan(progress->objective))
+        run->history_status = history_add(&run->history, progress);
     return goes_on && run->history_status == EXIT_SUCCESS;
+}
+
+/* The history goes first: a resumed run drops rows past its model, but cannot make up for any. */
+static void on_checkpoint(const mbopt_model *checkpoint, void *context)
+{
+    training *run = context;
+    interrupt_hold();
+    if (writes_history(run))
+        run->history_status = output_publish(&run->history.output);
+    checkpoints_offer(&run->checkpoints, checkpoint);
+    interrupt_defer();
 }
 
 static int fit(training *run)
@@ -90,16 +90,36 @@ static int fit(training *run)
     mbopt_options options = run->arguments.options;
     options.on_progress = on_progress;
     options.on_remark = training_remark;
+    options.on_checkpoint = run->checkpoints.is_periodic ? on_checkpoint : NULL;
     options.context = run;
     options.validation = run->data.validation;
     options.history = run->arguments.history != NULL;
-    const mbopt_status status = mbopt_train(run->data.rows, &options, &run->model);
+    const mbopt_status status =
+        run->resumed.model ? mbopt_resume(run->resumed.model, run->data.rows, &options, &run->model)
+                           : mbopt_train(run->data.rows, &options, &run->model);
     progress_clear();
-
     interrupt_hold();
-    if (interrupt_pending())
-        return training_stopped("nothing was saved");
     return run->history_status == EXIT_SUCCESS ? report_status(status) : run->history_status;
+}
+
+static int save(training *run)
+{
+    if (!run->arguments.output)
+        return interrupt_pending() ? training_stopped("nothing was saved, since there was no -o")
+                                   : EXIT_SUCCESS;
+    return checkpoints_save(&run->checkpoints, run->model);
+}
+
+static int report_stop(const training *run)
+{
+    const mbopt_summary *summary = mbopt_model_summary(run->model);
+    if (!summary->stopped)
+        return training_stopped("the run had finished, and its model is saved");
+    char outcome[160];
+    snprintf(outcome, sizeof outcome,
+             "the run is saved as of step %" PRId64 " (epoch %.4g), and --resume goes on with it",
+             summary->steps, summary->epochs);
+    return training_stopped(outcome);
 }
 
 /* Takes the object that every run has, and returns it with the keys that only some have. */
@@ -228,18 +248,26 @@ int run_train(int argc, char **argv)
     if (isatty(STDOUT_FILENO) && output_is_stdout(run.arguments.output))
         return report_failure(EXIT_USAGE, "a model is binary, and does not belong on a terminal");
     int status = outputs_check(&run.arguments);
+    if (status == EXIT_SUCCESS && run.arguments.resume)
+        status = resumed_open(&run.arguments, &run.resumed);
+    if (status == EXIT_SUCCESS)
+        status = checkpoints_open(&run.arguments, &run.checkpoints);
+    run.data.model = run.resumed.model;
     if (status == EXIT_SUCCESS)
         status = training_read(&run.arguments, &run.data);
     if (status == EXIT_SUCCESS && run.arguments.history)
-        status = start_history(&run);
+        status = history_open(&run.history, &run.arguments, run.data.validation,
+                              run.resumed.model ? run.resumed.info.steps : -1);
     if (status == EXIT_SUCCESS)
         status = fit(&run);
-    if (status == EXIT_SUCCESS && run.arguments.output)
-        status = report_status(mbopt_model_save(run.model, run.arguments.output));
-    status = output_close(&run.history, status);
     if (status == EXIT_SUCCESS)
-        status = print_result(&run);
+        status = save(&run);
+    checkpoints_close(&run.checkpoints, status);
+    status = output_close(&run.history.output, status);
+    if (status == EXIT_SUCCESS)
+        status = interrupt_pending() ? report_stop(&run) : print_result(&run);
     mbopt_model_free(run.model);
+    mbopt_model_free(run.resumed.model);
     training_data_free(&run.data);
     return status;
 }

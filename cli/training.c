@@ -37,12 +37,13 @@ static const char *find_clash(const command_arguments *arguments)
 static mbopt_status read_files(const command_arguments *arguments, double fraction, uint64_t seed,
                                training_data *data)
 {
-    mbopt_read_options reading = arguments_reading(arguments, NULL);
+    mbopt_read_options reading = arguments_reading(arguments, data->model);
     reading.weights_path = arguments->weights;
     const mbopt_status status = mbopt_data_read_with(arguments->data, &reading, &data->rows);
     if (status == MBOPT_OK && arguments->validation) {
         reading.labels_path = arguments->validation_labels;
         reading.weights_path = NULL;
+        reading.model = NULL;
         reading.like = data->rows;
         return mbopt_data_read_with(arguments->validation, &reading, &data->validation);
     }

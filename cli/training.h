@@ -7,6 +7,7 @@ typedef struct {
     mbopt_data *rows;
     mbopt_data *validation; /* NULL if none was asked for */
     double read_seconds;
+    const mbopt_model *model; /* set it before reading, for the files of a resumed run */
 } training_data;
 
 /* Checks the flags for validation, then reads the files. Returns the exit status. Free the data

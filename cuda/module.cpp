@@ -106,7 +106,8 @@ extern "C" MBOPT_API const mbopt_cuda_module mbopt_cuda = {
     mbopt::describe,
     mbopt::sample,
     {"cuda", mbopt::open, mbopt::start, mbopt::run, mbopt::copy_state<cudaMemcpyHostToDevice>,
-     mbopt::copy_state<cudaMemcpyDeviceToHost>, mbopt::mean_losses, mbopt::gradients, mbopt::close},
+     mbopt::copy_state<cudaMemcpyDeviceToHost>, mbopt::mean_losses, mbopt::gradients, mbopt::close,
+     nullptr, nullptr},
     {mbopt::locate, mbopt::copy_bytes, mbopt::pick_rows, mbopt::survey_rows, mbopt::measure_rows,
      mbopt::score_rows},
 };

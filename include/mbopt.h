@@ -208,6 +208,8 @@ typedef struct mbopt_progress {
         validation; /* at the start and after every epoch, for a history or early stopping */
 } mbopt_progress;
 
+typedef enum mbopt_unit { MBOPT_UNIT_SECONDS, MBOPT_UNIT_EPOCHS, MBOPT_UNIT_STEPS } mbopt_unit;
+
 /* Start from MBOPT_OPTIONS_INIT. Each field means what the flag of the same name means. */
 typedef struct mbopt_options {
     size_t size; /* lets the struct grow at its end */
@@ -266,6 +268,12 @@ typedef struct mbopt_options {
     const float *initial_weights, *initial_intercept;
     const float *classes; /* every label there can be, where the data may lack some */
     int class_count;
+
+    /* Gets the run so far, to save for mbopt_resume(), on the thread that trains. The model lives
+     * only during the call. May be NULL, and sweeps ignore it. No bit of a result depends on it. */
+    void (*on_checkpoint)(const mbopt_model *checkpoint, void *context);
+    double checkpoint_every; /* 0 for 60 seconds, or for one of either other unit */
+    mbopt_unit checkpoint_unit;
 } mbopt_options;
 
 MBOPT_API void mbopt_options_init(mbopt_options *options, size_t size);
@@ -318,6 +326,32 @@ MBOPT_API mbopt_status mbopt_train(const mbopt_data *data, const mbopt_options *
  * defaults. Their initial weights and classes are not used. */
 MBOPT_API mbopt_status mbopt_train_more(const mbopt_model *model, const mbopt_data *data,
                                         const mbopt_options *options, mbopt_model **next);
+
+/* Makes *model by going on with the run that left `checkpoint`, which is only read. That may be any
+ * model: from on_checkpoint, of a run that on_progress stopped, or finished. With the same device,
+ * threads and storage, it ends with the bits of an unbroken run. `data` must hold the same rows.
+ * Start `options` from mbopt_model_options(), or pass NULL for those. Only the hardware, callbacks
+ * and length may differ; `epochs` and `steps` count from the start of the first run. on_progress
+ * first runs after a step, and is not given earlier points again. */
+MBOPT_API mbopt_status mbopt_resume(const mbopt_model *checkpoint, const mbopt_data *data,
+                                    const mbopt_options *options, mbopt_model **model);
+
+/* The options that the model's run was given, without its hardware, callbacks or validation rows.
+ * `options` must have been initialised. Their text lives as long as the model. */
+MBOPT_API mbopt_status mbopt_model_options(const mbopt_model *model, mbopt_options *options);
+
+typedef struct mbopt_run_info {
+    size_t size;   /* set to sizeof(mbopt_run_info) before the call */
+    bool finished; /* else it is a checkpoint, or was stopped */
+    int64_t steps;
+    double epochs;
+    mbopt_storage storage;
+    double validation_fraction; /* this and the seed: as given to mbopt_data_hold_out(), or 0 */
+    uint64_t validation_seed;
+} mbopt_run_info;
+
+/* Where the model's run stands. It fails if the model has no state to resume from. */
+MBOPT_API mbopt_status mbopt_model_describe_run(const mbopt_model *model, mbopt_run_info *info);
 
 typedef struct mbopt_summary {
     const char *device;    /* "cpu" or "cuda" */
@@ -499,6 +533,7 @@ MBOPT_API void mbopt_model_free(mbopt_model *model);
 MBOPT_API int64_t mbopt_model_features(const mbopt_model *model);
 MBOPT_API int mbopt_model_outputs(const mbopt_model *model); /* 1 for two classes or regression */
 MBOPT_API int mbopt_model_classes(const mbopt_model *model); /* 0 for regression */
+MBOPT_API int mbopt_model_index_base(const mbopt_model *model); /* of LIBSVM files: 0 or 1 */
 
 /* These live as long as the model. Weights are [outputs][features], in the data's own units. */
 MBOPT_API const float *mbopt_model_weights(const mbopt_model *model);

@@ -68,6 +68,11 @@ static mbopt_status check_clashes(const mbopt_options *options)
                           "--line-search is gradient descent that finds its own rate, so it takes "
                           "no schedule, warm-up or average, and no optimizer but sgd");
 
+    if (!(options->checkpoint_every >= 0.0) ||
+        (unsigned)options->checkpoint_unit > MBOPT_UNIT_STEPS)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "checkpoint_every must be 0 or more, and checkpoint_unit an mbopt_unit");
+
     const bool has_split = options->split != MBOPT_SPLIT_AUTO;
     const char *fused_flag = has_split ? "--split" : NULL;
     if (options->team != MBOPT_TEAM_AUTO)

@@ -28,6 +28,7 @@ static inline void mbopt_options_detach(mbopt_options *options)
 {
     options->on_progress = NULL;
     options->on_remark = NULL;
+    options->on_checkpoint = NULL;
     options->context = NULL;
     options->validation = NULL;
     options->initial_weights = options->initial_intercept = NULL;

@@ -1,6 +1,7 @@
 target_sources(mbopt_objects PRIVATE
   backend.c dispatch.c group.c passes.c pool.c team.c workspace.c
-  sparse/backend.c sparse/cost.c sparse/group.c sparse/passes.c sparse/scores.c sparse/state.c)
+  sparse/backend.c sparse/cost.c sparse/group.c sparse/passes.c sparse/pending.c sparse/scores.c
+  sparse/state.c)
 
 # Builds the vectorised loops for one instruction set, given by the flags that follow.
 function(mbopt_add_kernels set name)

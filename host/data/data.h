@@ -22,6 +22,10 @@ struct mbopt_data {
     int64_t widest_line;  /* where the index that sets the width first occurs; 0 if none does */
     mbopt_recipe *recipe; /* NULL unless the rows come from a table */
     mbopt_row_arrays owned;
+
+    /* For rows that mbopt_data_hold_out() chose; else 0. */
+    double held_fraction;
+    uint64_t held_seed;
 };
 
 /* A data set with no rows or labels yet, for a reader to fill. `name` is copied. */

@@ -110,6 +110,10 @@ mbopt_status mbopt_data_hold_out(mbopt_data *data, const mbopt_options *given, d
     status = choose_by_labels(data, &options, fraction, seed, chosen);
     if (!status)
         status = mbopt_data_move_rows(data, chosen, held_out);
+    if (!status) {
+        (*held_out)->held_fraction = fraction;
+        (*held_out)->held_seed = seed;
+    }
     free(chosen);
     return status;
 }

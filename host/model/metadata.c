@@ -77,9 +77,10 @@ json_t *mbopt_metadata_write(const mbopt_model *model)
 {
     const mbopt_recipe *recipe = model->recipe;
     /* clang-format off */
-    return json_pack("{so so so so so so so so}",
+    return json_pack("{so so so so so so so so so}",
                      "mbopt_format", json_sprintf("%d", FORMAT_VERSION),
                      "options", write_options(&model->options),
+                     "requested", write_options(&model->requested),
                      "classes", write_names(model->classes.names, model->classes.count),
                      "feature_names", recipe ? write_names(recipe->feature_names, recipe->features)
                                              : write_names(NULL, 0),
@@ -131,10 +132,10 @@ mbopt_status mbopt_metadata_check_format(const json_t *metadata)
 
 /* Ranges bind what a user asks for, not what the trainer derived, so only the one number that
  * evaluation relies on is held to its range. */
-static mbopt_status read_options(const json_t *object, mbopt_options *options)
+static mbopt_status read_options(const json_t *object, const char *key, mbopt_options *options)
 {
     if (!json_object_get(object, "loss"))
-        return bad_key("options");
+        return bad_key(key);
     *options = MBOPT_OPTIONS_INIT;
     mbopt_status status = MBOPT_OK;
     for (const mbopt_option *option = mbopt_option_table; option->info.name; option++)
@@ -146,6 +147,22 @@ static mbopt_status read_options(const json_t *object, mbopt_options *options)
         return mbopt_fail(MBOPT_ERR_DATA, "it has an option that this release cannot use: %s",
                           mbopt_last_error());
     return MBOPT_OK;
+}
+
+/* A model without one stands for the options that it used. */
+static mbopt_status read_request(const json_t *metadata, mbopt_model *model)
+{
+    model->requested = model->options;
+    if (!json_object_get(metadata, "requested"))
+        return MBOPT_OK;
+    json_t *object;
+    mbopt_status status = parse_text(metadata, "requested", &object);
+    if (status == MBOPT_OK)
+        status = read_options(object, "requested", &model->requested);
+    model->requested.class_weight = model->class_weight;
+    json_decref(object);
+    const bool agrees = model->requested.loss == model->options.loss;
+    return status == MBOPT_OK && !agrees ? bad_key("requested") : status;
 }
 
 static bool decode_hex(char *text)
@@ -217,13 +234,15 @@ mbopt_status mbopt_metadata_read(const json_t *metadata, mbopt_model *model)
     json_t *options, *classes = NULL;
     mbopt_status status = parse_text(metadata, "options", &options);
     if (status == MBOPT_OK)
-        status = read_options(options, &model->options);
+        status = read_options(options, "options", &model->options);
     if (status == MBOPT_OK)
         status = mbopt_model_keep_text(model, &model->options);
     if (status == MBOPT_OK)
         status = parse_text(metadata, "classes", &classes);
     if (status == MBOPT_OK)
         status = read_classes(classes, model);
+    if (status == MBOPT_OK)
+        status = read_request(metadata, model);
     json_decref(options);
     json_decref(classes);
     return status == MBOPT_OK ? read_recipe(metadata, model) : status;

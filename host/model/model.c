@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/option_value.h"
+#include "core/sized.h"
 
 mbopt_status mbopt_model_create(int64_t features, int outputs, bool has_velocity, bool has_squares,
                                 mbopt_model **model)
@@ -40,6 +42,7 @@ void mbopt_model_free(mbopt_model *model)
         return;
     mbopt_classes_free(&model->classes);
     mbopt_recipe_release(model->recipe);
+    mbopt_stash_clear(&model->stash);
     free(model->class_weight);
     free(model->shift);
     free(model->scale);
@@ -59,6 +62,18 @@ mbopt_status mbopt_model_keep_text(mbopt_model *model, mbopt_options *options)
     options->class_weight = model->class_weight = strdup(options->class_weight);
     return model->class_weight ? MBOPT_OK
                                : mbopt_fail(MBOPT_ERR_MEMORY, "no memory for the class weights");
+}
+
+void mbopt_model_keep_request(mbopt_model *model, const mbopt_options *options)
+{
+    model->requested = MBOPT_OPTIONS_INIT;
+    for (const mbopt_option *option = mbopt_option_table; option->info.name; option++) {
+        char room[MBOPT_OPTION_TEXT_BYTES];
+        if (!option->placement)
+            mbopt_option_parse(option, mbopt_option_format(option, options, room),
+                               &model->requested);
+    }
+    model->requested.class_weight = model->class_weight;
 }
 
 int64_t mbopt_outputs_for(int64_t classes)
@@ -135,6 +150,21 @@ int mbopt_model_outputs(const mbopt_model *model)
 int mbopt_model_classes(const mbopt_model *model)
 {
     return model->classes.count;
+}
+
+int mbopt_model_index_base(const mbopt_model *model)
+{
+    return model->index_base;
+}
+
+mbopt_status mbopt_model_options(const mbopt_model *model, mbopt_options *options)
+{
+    if (!model)
+        return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_model_options needs a model");
+    const mbopt_status status = mbopt_sized_check_output(options, "mbopt_options");
+    if (status == MBOPT_OK)
+        mbopt_sized_export(options, &model->requested);
+    return status;
 }
 
 const float *mbopt_model_weights(const mbopt_model *model)

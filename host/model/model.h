@@ -4,6 +4,7 @@
 #include "data/recipe.h"
 #include "data/targets.h"
 #include "mbopt.h"
+#include "model/stash.h"
 
 struct mbopt_model {
     int64_t features;
@@ -23,11 +24,13 @@ struct mbopt_model {
     float *weights, *intercept;
     double *origins; /* the intercept before it was rounded, for sparse rows */
 
-    mbopt_options options; /* as used; no callbacks */
-    char *class_weight;    /* options.class_weight points here */
+    mbopt_options options;   /* as used; no callbacks */
+    mbopt_options requested; /* the same, with what was left on auto still there */
+    char *class_weight;      /* that of both points here */
     int64_t steps;
     int64_t rows;         /* of all the data that it has been trained on */
     uint32_t fingerprint; /* of the latest */
+    mbopt_stash stash;    /* all else that it takes to resume the run */
 
     mbopt_summary summary; /* its device is NULL in a loaded model */
     char detail[320];      /* summary.detail points here */
@@ -39,6 +42,9 @@ mbopt_status mbopt_model_create(int64_t features, int outputs, bool has_velocity
 
 /* Points the text in `options` at a copy that lives as long as the model. */
 mbopt_status mbopt_model_keep_text(mbopt_model *model, mbopt_options *options);
+
+/* After that: fills `requested` with those of the options that a file holds. */
+void mbopt_model_keep_request(mbopt_model *model, const mbopt_options *options);
 
 /* Two classes share one output, as regression has; more get one each. */
 int64_t mbopt_outputs_for(int64_t classes);

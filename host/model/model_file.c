@@ -27,15 +27,29 @@ static void list_tensors(const mbopt_model *model, int64_t *step, mbopt_tensor l
     memcpy(list, tensors, sizeof tensors);
 }
 
+/* Appends the tensors whose elements have that many bytes. Returns the new end. */
+static mbopt_tensor *append_of_width(mbopt_tensor *end, size_t width, const mbopt_tensor *tensors,
+                                     int count)
+{
+    for (int i = 0; i < count; i++)
+        if (mbopt_tensor_type_bytes(tensors[i].type) == width)
+            *end++ = tensors[i];
+    return end;
+}
+
 static mbopt_status write_model(FILE *stream, const mbopt_model *model)
 {
+    int64_t step = model->steps;
+    mbopt_tensor own[TENSOR_COUNT], all[TENSOR_COUNT + MBOPT_STASH_ROOM], *end = all;
+    list_tensors(model, &step, own);
+    for (size_t width = sizeof(int64_t); width >= sizeof(float); width /= 2) {
+        end = append_of_width(end, width, own, TENSOR_COUNT);
+        end = append_of_width(end, width, model->stash.tensors, model->stash.count);
+    }
     json_t *metadata = mbopt_metadata_write(model);
     if (!metadata)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for its metadata");
-    int64_t step = model->steps;
-    mbopt_tensor tensors[TENSOR_COUNT];
-    list_tensors(model, &step, tensors);
-    const mbopt_status status = mbopt_safetensors_write(stream, metadata, tensors, TENSOR_COUNT);
+    const mbopt_status status = mbopt_safetensors_write(stream, metadata, all, (int)(end - all));
     json_decref(metadata);
     return status;
 }
@@ -109,6 +123,8 @@ static mbopt_status read_model(FILE *stream, mbopt_model **model)
         status = copy_tensors(&file, *model);
     if (status == MBOPT_OK)
         status = mbopt_metadata_read(file.metadata, *model);
+    if (status == MBOPT_OK)
+        status = mbopt_stash_read(&file, &(*model)->stash);
     mbopt_safetensors_free(&file);
     return status;
 }

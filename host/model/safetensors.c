@@ -25,7 +25,15 @@ enum {
 static const struct {
     const char *name;
     size_t bytes;
-} types[] = {[MBOPT_TENSOR_F32] = {"F32", 4}, [MBOPT_TENSOR_I64] = {"I64", 8}};
+} types[] = {[MBOPT_TENSOR_F32] = {"F32", 4},
+             [MBOPT_TENSOR_I64] = {"I64", 8},
+             [MBOPT_TENSOR_F64] = {"F64", 8},
+             [MBOPT_TENSOR_I32] = {"I32", 4}};
+
+size_t mbopt_tensor_type_bytes(mbopt_tensor_type type)
+{
+    return types[type].bytes;
+}
 
 static size_t tensor_bytes(const mbopt_tensor *tensor)
 {
@@ -216,6 +224,17 @@ mbopt_status mbopt_safetensors_read_tensors(FILE *stream, mbopt_safetensors *fil
 int64_t mbopt_safetensors_extent(const mbopt_safetensors *file, const char *name, int axis)
 {
     return item(json_object_get(file->header, name), "shape", axis);
+}
+
+bool mbopt_safetensors_type(const mbopt_safetensors *file, const char *name,
+                            mbopt_tensor_type *type)
+{
+    const json_t *entry = json_object_get(file->header, name);
+    const char *word = json_string_value(json_object_get(entry, "dtype"));
+    for (*type = 0; word && *type < sizeof types / sizeof *types; ++*type)
+        if (strcmp(word, types[*type].name) == 0)
+            return true;
+    return false;
 }
 
 mbopt_status mbopt_safetensors_find(const mbopt_safetensors *file, const mbopt_tensor *tensor,

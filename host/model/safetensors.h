@@ -7,7 +7,14 @@
 
 #include "mbopt.h"
 
-typedef enum { MBOPT_TENSOR_F32, MBOPT_TENSOR_I64 } mbopt_tensor_type;
+typedef enum {
+    MBOPT_TENSOR_F32,
+    MBOPT_TENSOR_I64,
+    MBOPT_TENSOR_F64,
+    MBOPT_TENSOR_I32
+} mbopt_tensor_type;
+
+size_t mbopt_tensor_type_bytes(mbopt_tensor_type type);
 
 typedef struct {
     const char *name;
@@ -35,6 +42,10 @@ mbopt_status mbopt_safetensors_read_tensors(FILE *stream, mbopt_safetensors *fil
 
 /* The extent of a tensor along one axis; 0 if it has no such axis or is missing. */
 int64_t mbopt_safetensors_extent(const mbopt_safetensors *file, const char *name, int axis);
+
+/* False if the tensor is missing, or has none of the types above. */
+bool mbopt_safetensors_type(const mbopt_safetensors *file, const char *name,
+                            mbopt_tensor_type *type);
 
 /* Points into the file, at its tensor of that name, if that has the same type and shape. */
 mbopt_status mbopt_safetensors_find(const mbopt_safetensors *file, const mbopt_tensor *tensor,

@@ -1,2 +1,2 @@
 target_sources(mbopt_objects PRIVATE
-  blocks.c curvature.c descent.c finish.c gap.c pairs.c probe.c refresh.c search.c space.c)
+  blocks.c curvature.c descent.c finish.c gap.c keep.c pairs.c probe.c refresh.c search.c space.c)

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "solve/probe.h"
+#include "train/checkpoint.h"
 #include "train/stopping.h"
 
 typedef struct {
@@ -50,8 +51,10 @@ static mbopt_status take_steps(mbopt_walk *walk)
     const mbopt_run *run = walk->run;
     const mbopt_options *options = run->options;
     mbopt_summary *summary = walk->record->summary;
+    const bool is_resumed = walk->passes > 0;
+    double rate = is_resumed ? walk->record->walked.rate : options->lr;
+    walk->passes -= is_resumed; /* the pass at these weights has been counted */
     mbopt_status status = mbopt_walk_probe(walk, &walk->here);
-    double rate = options->lr;
 
     while (!status && mbopt_record_goes_on(walk->record) && walk->steps != options->steps) {
         bool found;
@@ -63,12 +66,14 @@ static mbopt_status take_steps(mbopt_walk *walk)
         if (status || !found)
             break;
         mbopt_walk_accept(walk);
-        rate = run->plan->derives_rate ? 2.0 * rate : options->lr;
+        walk->record->walked.rate = rate = run->plan->derives_rate ? 2.0 * rate : options->lr;
         summary->converged =
             run->plan->stops_at_tol &&
             mbopt_gap_from_gradient(run->problem, options, walk->here.weights,
                                     walk->here.gradient) < options->tol * walk->here.objective;
         status = mbopt_walk_report(walk, walk->here.objective);
+        if (!status && mbopt_checkpoint_is_due(walk->record))
+            status = mbopt_checkpoint_take(walk->record, walk->here.weights);
     }
     return status;
 }

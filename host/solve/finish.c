@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "math/loss.h"
 #include "solve/gap.h"
+#include "solve/keep.h"
 #include "solve/refresh.h"
 #include "solve/search.h"
 #include "train/objective.h"
@@ -263,20 +264,43 @@ static mbopt_status report(finisher *own)
     return status ? status : mbopt_walk_report(&own->walk, own->objective);
 }
 
+static mbopt_status take_stock(finisher *own, const mbopt_solver *solver, bool found)
+{
+    mbopt_status status = judge(own, found);
+    if (!status)
+        status = report(own);
+    return status ? status : mbopt_solver_keep(solver, own->ends);
+}
+
 static mbopt_status take_steps(finisher *own)
 {
     mbopt_walk *walk = &own->walk;
-    bool found = true;
-    mbopt_status status = begin(own);
-    while (!status) {
-        status = judge(own, found);
-        if (!status)
-            status = report(own);
-        if (status || own->ends || !mbopt_record_goes_on(walk->record))
-            break;
+    const mbopt_item handed_on[] = {
+        MBOPT_ITEMS("solver.lengths", own->lengths, walk->space.outputs),
+        MBOPT_ITEM("solver.floor", own->floor),
+        MBOPT_ITEMS("solver.earlier", &own->earlier[0], FEWEST_STEPS_TO_JUDGE),
+        MBOPT_ITEM("solver.mark", own->mark),
+        MBOPT_ITEM("solver.marked_gap", own->marked_gap),
+        MBOPT_ITEM("solver.marked_steps", own->marked_steps),
+        MBOPT_ITEM("solver.next_check", own->next_check),
+        MBOPT_ITEM("solver.bias", own->bias),
+        MBOPT_ITEM("solver.promise", own->promise),
+        MBOPT_ITEM("solver.ends", own->ends),
+        MBOPT_NO_MORE_ITEMS,
+    };
+    const mbopt_solver solver = {walk, &own->refresher, &own->pairs, handed_on};
+    bool restored, found;
+    mbopt_status status = mbopt_solver_restore(&solver, &restored);
+    if (!status && !restored)
+        status = begin(own);
+    if (!status && !restored)
+        status = take_stock(own, &solver, true);
+    while (!status && !own->ends && mbopt_record_goes_on(walk->record)) {
         status = take_step(own, &found);
         if (!status)
             status = mbopt_refresh(&own->refresher, walk, MBOPT_REFRESH_IF_DUE);
+        if (!status)
+            status = take_stock(own, &solver, found);
     }
     return status;
 }
@@ -286,7 +310,8 @@ mbopt_status mbopt_finish(mbopt_record *record, float *weights)
     const mbopt_problem *problem = record->run->problem;
     finisher own = {.at_zero = mbopt_objective_at_zero(problem), .bias = 0.1};
     mbopt_status status = mbopt_walk_open(record, weights, &own.walk);
-    own.walk.smoothing = problem->loss == MBOPT_LOSS_HINGE ? 1.0f : 0.0f;
+    if (problem->loss == MBOPT_LOSS_HINGE && own.walk.smoothing == 0.0f)
+        own.walk.smoothing = 1.0f;
     if (!status)
         status = mbopt_refresher_open(&own.walk, &own.refresher);
     if (!status)

@@ -17,8 +17,11 @@ mbopt_status mbopt_walk_open(mbopt_record *record, float *weights, mbopt_walk *w
         .here = {weights, mbopt_pages_alloc(size * sizeof(double))},
         .trial = {mbopt_pages_alloc(size * sizeof(float)),
                   mbopt_pages_alloc(size * sizeof(double))},
+        .smoothing = record->walked.smoothing,
         .steps = record->summary->steps,
-        .first_epochs = record->summary->epochs,
+        .passes = record->walked.passes,
+        .first_epochs =
+            record->walked.passes ? record->walked.first_epochs : record->summary->epochs,
     };
     if (!walk->here.gradient || !walk->trial.weights || !walk->trial.gradient)
         return MBOPT_NO_MEMORY_TO_SOLVE;
@@ -66,5 +69,8 @@ mbopt_status mbopt_walk_report(mbopt_walk *walk, double objective)
 {
     const mbopt_point point = {++walk->steps, walk->first_epochs + (double)walk->passes,
                                walk->here.weights, objective};
+    walk->record->walked.passes = walk->passes;
+    walk->record->walked.first_epochs = walk->first_epochs;
+    walk->record->walked.smoothing = walk->smoothing;
     return mbopt_record_point(walk->record, &point);
 }

@@ -100,3 +100,55 @@ void mbopt_average_get(const mbopt_average *average, float *weights)
     for (int64_t j = 0; average->count > 0 && j < average->size; j++)
         weights[j] = (float)(average->sums[j] / (double)average->count);
 }
+
+static mbopt_status move_average(mbopt_stash_move *move, mbopt_stash *stash, mbopt_average *average,
+                                 float *latest)
+{
+    const mbopt_item items[] = {
+        MBOPT_ITEM("average.first", average->first),
+        MBOPT_ITEM("average.stride", average->stride),
+        MBOPT_ITEMS("average.sums", average->sums, average->size),
+        MBOPT_ITEMS("average.latest", latest, average->size),
+        MBOPT_NO_MORE_ITEMS,
+    };
+    return move(stash, items);
+}
+
+mbopt_status mbopt_average_put(const mbopt_average *average, const float *latest,
+                               mbopt_stash *stash)
+{
+    mbopt_average own = *average;
+    return own.count ? move_average(mbopt_stash_put, stash, &own, (float *)latest) : MBOPT_OK;
+}
+
+/* The stride depends on the storage too, so a run of the same length keeps the one that it had. */
+mbopt_status mbopt_average_restore(mbopt_average *average, int64_t steps, bool has_new_length,
+                                   float *latest, mbopt_stash *stash)
+{
+    const int64_t first = average->first, stride = average->stride;
+    const bool has_begun = mbopt_stash_has(stash, "average.sums");
+    if (!has_begun && !has_new_length) {
+        if (average->sums && first <= steps)
+            average->first += mbopt_round_up(steps + 1 - first, stride);
+        return MBOPT_OK;
+    }
+    const bool is_due = average->sums && steps >= first;
+    const mbopt_status status = has_begun && average->sums
+                                    ? move_average(mbopt_stash_get, stash, average, latest)
+                                    : MBOPT_OK;
+    if (status)
+        return status;
+    if (has_new_length &&
+        (is_due != has_begun || average->first != first || average->stride != stride))
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "the run's length decides which iterates are averaged, and this one "
+                          "would change those up to step %" PRId64 "; start a new run",
+                          steps);
+    if (!has_begun)
+        return MBOPT_OK;
+    if (average->stride < 1 || average->stride > INT64_MAX / 4 || average->first < 1 ||
+        average->first > steps)
+        return mbopt_stash_refuse("average.first");
+    average->count = (steps - average->first) / average->stride + 1;
+    return MBOPT_OK;
+}

@@ -1,6 +1,7 @@
 /* Iterate averaging (Polyak and Juditsky 1992): on the host, from the snapshots of any back end. */
 #pragma once
 
+#include "model/stash.h"
 #include "train/plan.h"
 
 /* The iterates that count are those after `first`, first + stride, and so on to the planned end. */
@@ -26,3 +27,11 @@ void mbopt_average_add_snapshots(mbopt_average *average, mbopt_leg *leg);
 
 /* Leaves `weights` alone until an iterate has counted. */
 void mbopt_average_get(const mbopt_average *average, float *weights);
+
+/* Once an iterate has counted, these keep the sums, and the `latest` iterate that they hide. The
+ * second is for an average that was just opened, and refuses one that would have counted other
+ * iterates in the first `steps`. */
+mbopt_status mbopt_average_put(const mbopt_average *average, const float *latest,
+                               mbopt_stash *stash);
+mbopt_status mbopt_average_restore(mbopt_average *average, int64_t steps, bool has_new_length,
+                                   float *latest, mbopt_stash *stash);

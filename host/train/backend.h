@@ -64,6 +64,17 @@ typedef struct {
     float *weights, *velocity, *squares;
 } mbopt_state;
 
+enum { MBOPT_STATE_ARRAYS = 3 };
+
+/* A run on sparse rows as a back end holds it, with the steps that it still owes: math/absence.h.
+ * The first index is of the weights, velocity and squares. What the upkeep lacks is NULL. */
+typedef struct {
+    float *lines[MBOPT_STATE_ARRAYS]; /* [features][outputs], under a scale factor or drift */
+    float *extras;                    /* [MBOPT_STATE_ARRAYS][MBOPT_EXTRA_WEIGHTS][outputs] */
+    int32_t *marks;                   /* [features]: the step of the window that each has reached */
+    double scale;
+} mbopt_pending;
+
 MBOPT_INLINE float mbopt_row_weight(const mbopt_problem *problem, int64_t row)
 {
     return problem->row_weights ? problem->row_weights[row] : 1.0f;
@@ -146,6 +157,11 @@ struct mbopt_backend {
                                 double *losses);
     mbopt_status (*gradients)(mbopt_session *session, const mbopt_pass *pass);
     void (*close)(mbopt_session *session);
+
+    /* Only for a single run on sparse rows. The second follows a `load`, and makes `step` the next.
+     * If `pending` is NULL, the weights that were loaded owe nothing. */
+    mbopt_status (*fetch_pending)(mbopt_session *session, mbopt_pending *pending);
+    mbopt_status (*seek)(mbopt_session *session, int64_t step, const mbopt_pending *pending);
 };
 
 /* What the host needs of a caller's device memory. See data/card_rows.h and cpu/cpu.h. */
@@ -176,4 +192,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 7
+#define MBOPT_CUDA_INTERFACE 8

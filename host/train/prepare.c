@@ -4,11 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "data/card_rows.h"
 #include "math/loss.h"
 #include "train/plan.h"
 #include "train/problem.h"
@@ -70,42 +68,6 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     (*model)->recipe = mbopt_recipe_share(earlier ? earlier->recipe : data->recipe);
     (*model)->rows = data->rows.count;
     return MBOPT_OK;
-}
-
-/* Every target and weight, and the non-zeros of up to 64 evenly spaced rows: a pass over all of
- * them would cost more than an epoch. It does not depend on how the values are stored. */
-static mbopt_status fingerprint(const mbopt_problem *problem, uint32_t *print)
-{
-    enum { SAMPLE_ROWS = 64, PIECE = 256 };
-    const mbopt_rows *rows = &problem->rows;
-    mbopt_row_id ids[SAMPLE_ROWS];
-    int sampled = 0;
-    for (int64_t i = 0; i < rows->count; i += mbopt_ceil_div(rows->count, SAMPLE_ROWS))
-        ids[sampled++] = i;
-    mbopt_row_view view;
-    const mbopt_status status = mbopt_view_rows(rows, ids, sampled, &view);
-    uLong sum = crc32_z(0, (const Bytef *)problem->targets, rows->count * sizeof(float));
-    if (problem->row_weights)
-        sum = crc32_z(sum, (const Bytef *)problem->row_weights, rows->count * sizeof(float));
-    for (int i = 0; !status && i < sampled; i++) {
-        struct {
-            int32_t column;
-            float value;
-        } entries[PIECE];
-        const int64_t length = mbopt_row_length(&view.rows, ids[i]);
-        for (int64_t first = 0; first < length; first += PIECE) {
-            size_t count = 0;
-            for (int64_t e = first; e < mbopt_min(first + PIECE, length); e++) {
-                entries[count].column = (int32_t)mbopt_entry_column(&view.rows, ids[i], e);
-                entries[count].value = mbopt_entry_value(&view.rows, ids[i], e);
-                count += entries[count].value != 0.0f;
-            }
-            sum = crc32_z(sum, (const Bytef *)entries, count * sizeof *entries);
-        }
-    }
-    free(view.fetched);
-    *print = (uint32_t)sum;
-    return status;
 }
 
 static mbopt_status find_scaling(const mbopt_data *data, const mbopt_options *given, bool recentres,
@@ -174,8 +136,6 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
         memcpy(model->shift, earlier->shift, model->features * sizeof *model->shift);
         memcpy(model->scale, earlier->scale, model->features * sizeof *model->scale);
     }
-    if (!status)
-        status = fingerprint(&prepared->problem, &model->fingerprint);
     if (!status && recentres && !mbopt_loss_classifies(options->loss))
         centre_targets(options, prepared);
     if (!status && data->rows.starts)

@@ -14,7 +14,8 @@ enum { DEFAULT_PATIENCE = 5 };
 
 mbopt_record mbopt_record_start(const mbopt_run *run, mbopt_summary *summary)
 {
-    return (mbopt_record){run, summary, .began = mbopt_now() - run->plan->rate_seconds};
+    return (mbopt_record){run, summary, .began = mbopt_now() - run->plan->rate_seconds,
+                          .watched_steps = -1};
 }
 
 static bool goes_by_epochs(const mbopt_options *options)
@@ -59,22 +60,47 @@ static mbopt_status check_rise(const mbopt_record *record)
     return mbopt_run_diverged(run, record->summary->steps, sign);
 }
 
-static mbopt_status keep_if_best(mbopt_record *record, const float *weights)
+mbopt_status mbopt_record_hold_best(mbopt_record *record)
 {
     const int64_t size = mbopt_weight_count(record->run->problem);
-    if (record->best_weights &&
-        !(record->summary->validation.loss < record->best.validation.loss)) {
-        record->checks_since_best++;
+    if (!record->best_weights)
+        record->best_weights = calloc(size, sizeof *record->best_weights);
+    return record->best_weights
+               ? MBOPT_OK
+               : mbopt_fail(MBOPT_ERR_MEMORY, "no memory to keep the best %" PRId64 " weights",
+                            size);
+}
+
+/* Early stopping's check, of weights that have been validated. */
+static mbopt_status watch(mbopt_record *record, const float *weights)
+{
+    const mbopt_options *options = record->run->options;
+    mbopt_summary *summary = record->summary;
+    if (!mbopt_stops_early(options) || record->watched_steps == summary->steps)
+        return MBOPT_OK;
+    record->watched_steps = summary->steps;
+    if (record->best_weights && !(summary->validation.loss < record->best.validation.loss)) {
+        summary->stopped_early =
+            ++record->checks_since_best >=
+            (options->patience == MBOPT_AUTO ? DEFAULT_PATIENCE : options->patience);
         return MBOPT_OK;
     }
-    if (!record->best_weights)
-        record->best_weights = calloc(size, sizeof *weights);
-    if (!record->best_weights)
-        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to keep the best %" PRId64 " weights", size);
-    memcpy(record->best_weights, weights, size * sizeof *weights);
-    record->best = *record->summary;
+    const mbopt_status status = mbopt_record_hold_best(record);
+    if (status)
+        return status;
+    memcpy(record->best_weights, weights,
+           mbopt_weight_count(record->run->problem) * sizeof *weights);
+    record->best = *summary;
     record->checks_since_best = 0;
     return MBOPT_OK;
+}
+
+/* Only the end of a run can be, and a longer run would make no check there. So that one is made
+ * after the state has been kept. */
+static bool is_within_epoch(const mbopt_plan *plan, int64_t steps)
+{
+    return plan->ending == MBOPT_ENDS_IN_STEPS && steps > 0 &&
+           mbopt_next_epoch_end(&plan->method.sampler, steps - 1) != steps;
 }
 
 static mbopt_status need_validation(mbopt_record *record, const float *weights)
@@ -85,7 +111,7 @@ static mbopt_status need_validation(mbopt_record *record, const float *weights)
         return MBOPT_OK;
     const mbopt_status status = mbopt_validate(run->validator, run->options, weights, figures);
     if (status != MBOPT_ERR_DATA)
-        return status || !mbopt_stops_early(run->options) ? status : keep_if_best(record, weights);
+        return status;
     /* A score that overflows may be the fault of the weights, and not of its row. */
     mbopt_status cause = need_objective(record, weights);
     if (!cause)
@@ -131,11 +157,10 @@ mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point)
         status = need_objective(record, point->weights);
     if (point->weights && goes_by_epochs(options) && !status)
         status = need_validation(record, point->weights);
+    if (point->weights && !is_within_epoch(record->run->plan, point->steps) && !status)
+        status = watch(record, point->weights);
     if (status)
         return status;
-    summary->stopped_early =
-        record->checks_since_best >=
-        (options->patience == MBOPT_AUTO ? DEFAULT_PATIENCE : options->patience);
     /* A curve has the points of record, and no objective that a loop took between them. */
     report(record, point->weights || !draws_curve);
     return MBOPT_OK;
@@ -198,6 +223,8 @@ static mbopt_status conclude(mbopt_record *record, float *weights)
         status = check_rise(record);
     if (!status)
         status = need_validation(record, weights);
+    if (!status)
+        status = watch(record, weights);
     if (!status && record->checks_since_best > 0) {
         go_back_to_best(record, weights);
         status = need_objective(record, weights);

@@ -24,6 +24,15 @@ typedef struct {
     float *best_weights;
     mbopt_summary best;
     int64_t checks_since_best;
+    int64_t watched_steps; /* at the latest check */
+
+    /* Whether the plan's full-batch ending has begun, and where that stood at its latest point. */
+    bool walks;
+    struct {
+        int64_t passes;
+        double first_epochs, rate;
+        float smoothing;
+    } walked;
 } mbopt_record;
 
 /* Starts the clock of train_seconds. Every record must be ended. */
@@ -35,6 +44,9 @@ int64_t mbopt_record_next(const mbopt_record *record);
 
 /* Takes a pass over the rows only for a figure that someone wants and the point lacks. */
 mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point);
+
+/* Makes room for the best weights. */
+mbopt_status mbopt_record_hold_best(mbopt_record *record);
 
 /* Until the caller or early stopping ends the run, or a loop sets `converged` in the summary. */
 bool mbopt_record_goes_on(const mbopt_record *record);

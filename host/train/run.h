@@ -10,6 +10,8 @@ typedef struct {
     double seconds; /* grows by what those objectives cost */
 } mbopt_tracer;
 
+typedef struct mbopt_keeper mbopt_keeper; /* see train/checkpoint.h */
+
 typedef struct {
     const mbopt_problem *problem;
     const mbopt_plan *plan;
@@ -18,6 +20,7 @@ typedef struct {
     bool warm;                    /* it starts from the state that it is given, and not from zero */
     const mbopt_validator *validator; /* needed if the options have validation rows */
     mbopt_tracer *tracer;             /* may be NULL */
+    mbopt_keeper *keeper;             /* NULL for a run that no one will resume */
 } mbopt_run;
 
 /* One pass over the rows. */

@@ -1,4 +1,4 @@
-/* mbopt_train() and mbopt_train_more(): plan one run, take it to its end, and pack up the model. */
+/* mbopt_train() and its kin: plan one run, take it to its end, and pack up the model. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,6 +8,7 @@
 #include "train/devices.h"
 #include "train/loop.h"
 #include "train/prepare.h"
+#include "train/resume.h"
 #include "train/unused.h"
 #include "train/warm.h"
 
@@ -62,68 +63,97 @@ static void remark_on_offsets(const mbopt_options *options, const mbopt_model *m
     }
 }
 
-static mbopt_status fit(const mbopt_model *earlier, const mbopt_data *data,
-                        const mbopt_prepared *prepared, mbopt_options *options, double began)
+/* `earlier` is NULL, a model to train further, or the checkpoint that the keeper resumes. */
+static mbopt_status make_plan(const mbopt_model *earlier, const mbopt_data *data,
+                              const mbopt_problem *problem, const mbopt_keeper *keeper,
+                              mbopt_options *options, mbopt_plan *plan)
 {
-    const mbopt_problem *problem = &prepared->problem;
-    mbopt_model *model = prepared->model;
-    const bool warm = earlier || options->initial_weights || options->initial_intercept;
-    const bool derives_rate = options->lr == MBOPT_AUTO;
-    mbopt_remark_on_unused(options, &options->optimizer, 1);
-    mbopt_plan plan;
-    mbopt_run run = {problem, &plan, options, .warm = warm, .validator = &prepared->validator};
-    mbopt_status status = warm ? mbopt_warm_start(earlier, options, model) : MBOPT_OK;
+    mbopt_model *model = keeper->model;
+    const bool warm = keeper->origin.warm;
+    mbopt_status status =
+        warm && !keeper->resumed ? mbopt_warm_start(earlier, options, model) : MBOPT_OK;
     if (!status)
-        status = mbopt_plan_make(problem, options, warm, &plan);
-    if (!status && earlier && derives_rate)
+        status = mbopt_plan_make(problem, options, warm, plan);
+    if (!status && keeper->resumed)
+        status = mbopt_resume_plan(earlier, keeper, plan, options);
+    else if (!status && earlier && plan->derives_rate)
         status = mbopt_temper_rate(earlier, data, problem, options);
     if (status)
         return status;
-    plan.tuning.lr = (float)options->lr;
-    plan.method.timetable.earlier_steps = model->steps;
-    plan.method.sampler.seed += model->steps; /* or the same data would come in the same order */
-    const mbopt_cohort alone = mbopt_single_run(&plan);
+    plan->tuning.lr = (float)options->lr;
+    plan->method.timetable.earlier_steps = model->steps;
+    plan->method.sampler.seed += model->steps; /* or the same data would come in the same order */
+    return MBOPT_OK;
+}
+
+static mbopt_status fit(mbopt_run *run, double began)
+{
+    const mbopt_problem *problem = run->problem;
+    const mbopt_options *options = run->options;
+    const mbopt_plan *plan = run->plan;
+    mbopt_model *model = run->keeper->model;
+    const mbopt_cohort alone = mbopt_single_run(plan);
     mbopt_workload workload = {0};
-    mbopt_workload_add(&workload, problem, &alone, plan.method.timetable.planned_steps, options);
-    mbopt_workload_add_passes(&workload, problem, plan.most_passes, options);
-    status = mbopt_device_open(problem, &workload, &alone, options, &run.session);
+    mbopt_workload_add(&workload, problem, &alone, plan->method.timetable.planned_steps, options);
+    mbopt_workload_add_passes(&workload, problem, plan->most_passes, options);
+    mbopt_status status = mbopt_device_open(problem, &workload, &alone, options, &run->session);
     if (status)
         return status;
-    describe_run(&run, model);
+    describe_run(run, model);
     mbopt_summary *summary = &model->summary;
-    remark_on_choice(&run, summary);
-    summary->prepare_seconds = mbopt_now() - began - plan.rate_seconds;
+    remark_on_choice(run, summary);
+    summary->prepare_seconds = mbopt_now() - began - plan->rate_seconds;
 
     const mbopt_state state = {model->trained, model->velocity, model->squares};
-    status = mbopt_run_to_end(&run, &state, summary);
-    run.session->backend->close(run.session);
-    model->steps += summary->steps;
-    model->trained[model->features] += problem->target_offset;
-    mbopt_model_unscale(model);
-    for (int64_t j = 0; j < model->outputs * model->features; j++)
-        summary->nonzero_weights += model->weights[j] != 0.0f;
+    status = mbopt_run_to_end(run, &state, summary);
+    run->session->backend->close(run->session);
+    mbopt_model_complete(model, problem);
     if (!status)
         remark_on_offsets(options, model);
     return status;
 }
 
 static mbopt_status train(const mbopt_model *earlier, const mbopt_data *data,
-                          mbopt_options *options, mbopt_model **model)
+                          mbopt_options *options, mbopt_keeper *keeper, mbopt_model **model)
 {
     const double began = mbopt_now();
+    mbopt_origin *origin = &keeper->origin;
+    const mbopt_origin first = *origin;
     mbopt_prepared prepared;
-    const bool recentres = !earlier && !options->initial_weights && !options->initial_intercept &&
-                           !options->no_intercept &&
-                           mbopt_plan_ending(options) == MBOPT_ENDS_IN_QUASI_NEWTON;
-    mbopt_status status = mbopt_prepare(data, options, earlier, recentres, &prepared);
+    mbopt_plan plan;
+    mbopt_status status = mbopt_prepare(data, options, earlier, origin->recentres, &prepared);
+    keeper->model = prepared.model;
     if (!status)
-        status = fit(earlier, data, &prepared, options, began);
+        status = mbopt_origin_survey(data, options, &prepared, origin);
+    if (!status && keeper->resumed)
+        status = mbopt_resume_check_data(data, origin, &first);
+    if (!status) {
+        prepared.model->fingerprint = mbopt_fingerprint_digest(&origin->data);
+        mbopt_model_keep_request(prepared.model, options);
+        mbopt_remark_on_unused(options, &options->optimizer, 1);
+        status = make_plan(earlier, data, &prepared.problem, keeper, options, &plan);
+    }
+    mbopt_run run = {
+        &prepared.problem, &plan, options, .warm = origin->warm, .validator = &prepared.validator,
+        .keeper = keeper};
+    if (!status)
+        status = fit(&run, began);
     if (!status) {
         *model = prepared.model;
         prepared.model = NULL;
     }
     mbopt_prepared_free(&prepared);
     return status;
+}
+
+static mbopt_status start(const mbopt_model *earlier, const mbopt_data *data,
+                          mbopt_options *options, mbopt_model **model)
+{
+    const bool warm = earlier || options->initial_weights || options->initial_intercept;
+    const bool recentres =
+        !warm && !options->no_intercept && mbopt_plan_ending(options) == MBOPT_ENDS_IN_QUASI_NEWTON;
+    mbopt_keeper keeper = {.origin = {.warm = warm, .recentres = recentres}};
+    return train(earlier, data, options, &keeper, model);
 }
 
 mbopt_status mbopt_train(const mbopt_data *data, const mbopt_options *given, mbopt_model **model)
@@ -134,7 +164,7 @@ mbopt_status mbopt_train(const mbopt_data *data, const mbopt_options *given, mbo
         return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_train needs data, and a place for the model");
     mbopt_options options;
     const mbopt_status status = mbopt_options_import(given, &options);
-    return status ? status : train(NULL, data, &options, model);
+    return status ? status : start(NULL, data, &options, model);
 }
 
 mbopt_status mbopt_train_more(const mbopt_model *model, const mbopt_data *data,
@@ -149,5 +179,19 @@ mbopt_status mbopt_train_more(const mbopt_model *model, const mbopt_data *data,
     mbopt_status status = mbopt_model_check_data(model, data->name, data);
     if (!status)
         status = mbopt_options_to_go_on(model, given, &options);
-    return status ? status : train(model, data, &options, next);
+    return status ? status : start(model, data, &options, next);
+}
+
+mbopt_status mbopt_resume(const mbopt_model *checkpoint, const mbopt_data *data,
+                          const mbopt_options *given, mbopt_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!checkpoint || !data || !model)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "mbopt_resume needs a checkpoint, data, and a place for the model");
+    mbopt_options options;
+    mbopt_keeper keeper;
+    const mbopt_status status = mbopt_resume_open(checkpoint, data, given, &options, &keeper);
+    return status ? status : train(checkpoint, data, &options, &keeper, model);
 }

@@ -1,8 +1,10 @@
 set(program $<TARGET_FILE:mbopt_program>)
 
-foreach(script usage train outputs predict validation weights sweep experiments)
+foreach(script usage train resume outputs predict validation weights sweep experiments)
   mbopt_add_test(cli_${script} host ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${program})
 endforeach()
+
+mbopt_add_test(cli_export host ${CMAKE_CURRENT_SOURCE_DIR}/export.sh ${program} ${MBOPT_SKIP_STATUS})
 
 set(conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance.sh ${program} ${MBOPT_SKIP_STATUS})
 mbopt_add_test(conformance_cpu host ${conformance} cpu simd dense)

@@ -25,6 +25,10 @@ test_an_output_never_overwrites_an_input() {
         mbopt 2 predict model two.svm -o "$name"
     done
     mbopt 2 predict model two.svm -o model
+    train 2 three.svm --weights two.svm -o hard
+    train 2 three.svm --validation two.svm -o hard
+    train 2 three.svm --validation values.svm --validation-labels two.svm -o hard
+    train 2 - -o hard <two.svm
     cmp two.svm "$fixtures/conformance/two.svm"
 }
 

@@ -88,21 +88,6 @@ test_a_diverged_run_has_status_3_and_leaves_earlier_files_whole() {
     holds curve.csv earlier
 }
 
-test_a_signal_stops_training_and_saves_nothing() {
-    for stop in INT:130 TERM:143; do
-        echo earlier >model
-        "$program" train --device cpu "${endless[@]}" -o model --history curve.csv 2>err &
-        until grep -qs '^1,37,' .mbopt-*; do
-            kill -0 $! || fail "training ended by itself"
-            sleep 0.01
-        done
-        ends_with "${stop%:*}" $! "${stop#*:}"
-        contains err 'nothing was saved'
-        holds model earlier
-        absent curve.csv
-    done
-}
-
 test_a_signal_ends_a_read_that_is_stuck() {
     mkfifo rows
     "$program" train rows -o model &

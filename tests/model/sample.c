@@ -29,6 +29,7 @@ mbopt_model *sample_model(uint64_t *state, int64_t features, int classes, bool h
         CU_ASSERT_FATAL(asprintf(&model->classes.names[k], "c%d", k) > 0);
     model->options = MBOPT_OPTIONS_INIT;
     model->options.loss = classes ? MBOPT_LOSS_LOGISTIC : MBOPT_LOSS_HUBER;
+    model->requested = model->options;
     model->index_base = 1;
     model->rows = 37;
     return model;

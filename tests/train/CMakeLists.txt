@@ -46,7 +46,7 @@ if(MBOPT_HAS_CUDA)
   endforeach()
 endif()
 
-foreach(part l1 svrg weights)
+foreach(part l1 resume svrg weights)
   mbopt_add_suite_program(${part})
   mbopt_add_test(${part}_cpu host test_${part} device=cpu)
   mbopt_add_test(${part}_cuda cuda test_${part} device=cuda)

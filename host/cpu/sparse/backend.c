@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/sparse/passes.h"
+#include "cpu/sparse/pending.h"
 #include "cpu/sparse/state.h"
 
 typedef struct {
@@ -142,6 +143,18 @@ static mbopt_status sparse_fetch(mbopt_session *base, const mbopt_state *state)
     return MBOPT_OK;
 }
 
+static mbopt_status sparse_fetch_pending(mbopt_session *base, mbopt_pending *pending)
+{
+    mbopt_sparse_fetch_pending(((sparse_session *)base)->groups, pending);
+    return MBOPT_OK;
+}
+
+static mbopt_status sparse_seek(mbopt_session *base, int64_t step, const mbopt_pending *pending)
+{
+    mbopt_sparse_seek(((sparse_session *)base)->groups, step, pending);
+    return MBOPT_OK;
+}
+
 static mbopt_status sparse_mean_losses(mbopt_session *base, const float *weights, int64_t count,
                                        double *losses)
 {
@@ -172,4 +185,6 @@ const mbopt_backend mbopt_cpu_sparse_backend = {
     .mean_losses = sparse_mean_losses,
     .gradients = sparse_gradients,
     .close = sparse_close,
+    .fetch_pending = sparse_fetch_pending,
+    .seek = sparse_seek,
 };

@@ -90,7 +90,8 @@ typedef struct {
 typedef enum { MBOPT_ONLY_LOSSES, MBOPT_GRADIENTS, MBOPT_SECOND_MOMENTS } mbopt_pass_depth;
 
 struct mbopt_sparse_kernels {
-    /* One member's share of `count` steps from step `first`. */
+    /* One member's share of `count` steps from step `first`. A count of 0 is only for drift, and
+     * fills the table for that step's window. */
     void (*steps)(const mbopt_sparse_model *model, const mbopt_method *method,
                   const mbopt_sparse_team *team, int64_t first, int64_t count);
     /* Adds rows first to end - 1 to the scratch's losses, `long_sums` and second moments. The

@@ -119,17 +119,33 @@ int mbopt_atomic_open(mbopt_atomic_file *file, const char *path)
     return file->stream ? 0 : errno;
 }
 
-int mbopt_atomic_commit(mbopt_atomic_file *file)
+static bool sync_stream(const mbopt_atomic_file *file)
 {
-    FILE *stream = file->stream;
     errno = EIO; /* for an earlier write whose failure went unnoticed */
-    if (fflush(stream) != 0 || ferror(stream) || (!file->direct && fsync(fileno(stream)) != 0))
-        return abandon(file);
-    file->stream = NULL;
-    if (fclose(stream) != 0 || (!file->direct && rename(file->temporary, file->target) != 0))
+    return fflush(file->stream) == 0 && !ferror(file->stream) &&
+           (file->direct || fsync(fileno(file->stream)) == 0);
+}
+
+static int put_in_place(mbopt_atomic_file *file)
+{
+    if (file->temporary[0] && rename(file->temporary, file->target) != 0)
         return abandon(file);
     file->temporary[0] = '\0';
     return 0;
+}
+
+int mbopt_atomic_publish(mbopt_atomic_file *file)
+{
+    return sync_stream(file) ? put_in_place(file) : abandon(file);
+}
+
+int mbopt_atomic_commit(mbopt_atomic_file *file)
+{
+    FILE *stream = file->stream;
+    if (!sync_stream(file))
+        return abandon(file);
+    file->stream = NULL;
+    return fclose(stream) == 0 ? put_in_place(file) : abandon(file);
 }
 
 void mbopt_atomic_discard(mbopt_atomic_file *file)

@@ -24,5 +24,8 @@ int mbopt_atomic_open(mbopt_atomic_file *file, const char *path);
 /* Puts the file in place, with the permissions of the one it replaces. A failure discards it. */
 int mbopt_atomic_commit(mbopt_atomic_file *file);
 
+/* The same, but it stays open, and what is written from now on goes straight into it. */
+int mbopt_atomic_publish(mbopt_atomic_file *file);
+
 /* Does nothing to a file that is not open. */
 void mbopt_atomic_discard(mbopt_atomic_file *file);

@@ -309,7 +309,9 @@ static void take_sparse_steps(const mbopt_sparse_model *model, const mbopt_metho
     /* A chain of latencies, which loops of unknown length would double. */
     const bool plainest = model->upkeep == MBOPT_UPKEEP_SCALED && model->lanes == 1 &&
                           !model->offsets && team->size == 1 && method->sampler.batch_size == 1;
-    if (plainest)
+    if (count == 0)
+        enter_window(model, method, team->scratch, first >> model->levels);
+    else if (plainest)
         steps_as((variant){1, MBOPT_UPKEEP_SCALED, 1, 1, true, true}, model, method, team, first,
                  count);
     else if (model->lanes == 1)

@@ -1,0 +1,78 @@
+#include "resume.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "report.h"
+
+/* A new length replaces the old, whichever of --epochs and --steps gave that. */
+static mbopt_status lay_over(command_arguments *arguments, const mbopt_model *model)
+{
+    const mbopt_options typed = arguments->options;
+    mbopt_options *options = &arguments->options;
+    mbopt_status status = mbopt_model_options(model, options);
+    if ((arguments_typed(arguments, "epochs") && typed.epochs != options->epochs) ||
+        (arguments_typed(arguments, "steps") && typed.steps != options->steps)) {
+        options->epochs = MBOPT_AUTO;
+        options->steps = MBOPT_AUTO;
+    }
+    for (size_t i = 0; status == MBOPT_OK && mbopt_option_at(i); i++) {
+        const mbopt_option_info *option = mbopt_option_at(i);
+        if (arguments->typed[i])
+            status = mbopt_options_set(options, option->name,
+                                       option->argument ? arguments->typed[i] : NULL);
+    }
+    return status;
+}
+
+/* Validation rows from a file do not bring back rows that were held out. */
+static void take_over_reading(command_arguments *arguments, resumed_run *resumed)
+{
+    const mbopt_run_info *info = &resumed->info;
+    if (arguments->storage == MBOPT_STORAGE_AUTO)
+        arguments->storage = info->storage;
+    if (info->validation_fraction == 0.0)
+        return;
+    *double_text(info->validation_fraction, resumed->fraction) = '\0';
+    snprintf(resumed->seed, sizeof resumed->seed, "%" PRIu64, info->validation_seed);
+    if (!arguments->validation_fraction)
+        arguments->validation_fraction = resumed->fraction;
+    if (!arguments->validation_seed)
+        arguments->validation_seed = resumed->seed;
+}
+
+/* The library would only see that the rows differ. */
+static int check_hold_out(const command_arguments *arguments, const resumed_run *resumed)
+{
+    const mbopt_run_info *info = &resumed->info;
+    if (info->validation_fraction == 0.0 && arguments->validation_fraction)
+        return report_failure(EXIT_USAGE, "the run began without --validation-fraction, and must "
+                                          "go on with all its rows; try --validation FILE");
+    if (info->validation_fraction != 0.0 &&
+        (arguments->validation ||
+         strtod(arguments->validation_fraction, NULL) != info->validation_fraction ||
+         strtod(arguments->validation_seed, NULL) != (double)info->validation_seed))
+        return report_failure(EXIT_USAGE,
+                              "the run began with --validation-fraction %s --validation-seed %s, "
+                              "and must go on with those rows",
+                              resumed->fraction, resumed->seed);
+    return EXIT_SUCCESS;
+}
+
+int resumed_open(command_arguments *arguments, resumed_run *resumed)
+{
+    resumed->info.size = sizeof resumed->info;
+    mbopt_status status = mbopt_model_load(arguments->resume, &resumed->model);
+    if (status == MBOPT_OK)
+        status = mbopt_model_describe_run(resumed->model, &resumed->info);
+    if (status == MBOPT_OK)
+        status = lay_over(arguments, resumed->model);
+    if (status != MBOPT_OK)
+        return report_status(status);
+    report_remark("resuming %s run from step %" PRId64 " (epoch %.4g)",
+                  resumed->info.finished ? "a finished" : "the", resumed->info.steps,
+                  resumed->info.epochs);
+    take_over_reading(arguments, resumed);
+    return check_hold_out(arguments, resumed);
+}

@@ -1,0 +1,122 @@
+#include "train/fingerprint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/threads.h"
+#include "data/card_rows.h"
+
+enum { SAMPLE_ROWS = 64, ENTRIES_TO_WAKE = 1 << 20 };
+
+/* The finaliser of SplitMix64. */
+static uint64_t mix(uint64_t x)
+{
+    x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+    return x ^ x >> 31;
+}
+
+/* Sums of these do not depend on the order of their terms, so any threads give the same. */
+static uint64_t mix_at(int64_t row, uint64_t x)
+{
+    return mix(x + (uint64_t)(row + 1) * UINT64_C(0x9e3779b97f4a7c15));
+}
+
+/* Both zeros give 0. */
+MBOPT_INLINE uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    value += 0.0f;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Each value's bits times its column's key, so a zero counts the same whether it is stored or not.
+ * The product is exact, so no change to one value goes unseen. */
+static uint64_t sum_row(const mbopt_rows *rows, int64_t row, const uint32_t *keys)
+{
+    uint64_t sum = 0;
+    if (rows->starts) {
+        const float *values = rows->values;
+        for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; e++)
+            sum += (uint64_t)bits_of(values[e]) * keys[rows->columns[e]];
+    } else if (rows->element == MBOPT_UINT8) {
+        const uint8_t *values = mbopt_row_start(rows, row);
+#pragma omp simd reduction(+ : sum)
+        for (int64_t j = 0; j < rows->features; j++)
+            sum += (uint64_t)bits_of(values[j]) * keys[j];
+    } else {
+        const float *values = mbopt_row_start(rows, row);
+#pragma omp simd reduction(+ : sum)
+        for (int64_t j = 0; j < rows->features; j++)
+            sum += (uint64_t)bits_of(values[j]) * keys[j];
+    }
+    return sum;
+}
+
+static uint64_t hash_rows(const mbopt_rows *rows, const uint32_t *keys, int threads)
+{
+    uint64_t hash = 0;
+#pragma omp parallel for reduction(+ : hash) num_threads(                                          \
+        mbopt_min(mbopt_thread_limit(threads), 1 + mbopt_entry_count(rows) / ENTRIES_TO_WAKE))
+    for (int64_t i = 0; i < rows->count; i++)
+        hash += mix_at(i, sum_row(rows, i, keys));
+    return hash;
+}
+
+static mbopt_status hash_some_rows(const mbopt_rows *rows, const uint32_t *keys, uint64_t *hash)
+{
+    mbopt_row_id ids[SAMPLE_ROWS];
+    int count = 0;
+    for (int64_t i = 0; i < rows->count; i += mbopt_ceil_div(rows->count, SAMPLE_ROWS))
+        ids[count++] = i;
+    mbopt_row_view view;
+    const mbopt_status status = mbopt_view_rows(rows, ids, count, &view);
+    for (int i = 0; !status && i < count; i++)
+        *hash += mix_at(i, sum_row(&view.rows, ids[i], keys));
+    free(view.fetched);
+    return status;
+}
+
+static uint64_t hash_column(const float *values, int64_t count)
+{
+    uint64_t hash = 0;
+    for (int64_t i = 0; values && i < count; i++)
+        hash += mix_at(i, bits_of(values[i]));
+    return hash;
+}
+
+mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets,
+                                    float target_offset, int threads, mbopt_fingerprint *print)
+{
+    const mbopt_rows *rows = &data->rows;
+    uint32_t *keys = malloc((rows->features + 1) * sizeof *keys);
+    if (!keys)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for its fingerprint", data->name);
+    for (int64_t j = 0; j < rows->features; j++)
+        keys[j] = (uint32_t)mix_at(j, 0) | 1;
+    *print = (mbopt_fingerprint){
+        .targets = hash_column(targets, rows->count) + bits_of(target_offset),
+        .weights = hash_column(data->weights, rows->count),
+        .values = rows->on_card ? 0 : hash_rows(rows, keys, threads),
+    };
+    const mbopt_status status = hash_some_rows(rows, keys, &print->some_values);
+    free(keys);
+    return status;
+}
+
+const char *mbopt_fingerprints_differ_in(const mbopt_fingerprint *a, const mbopt_fingerprint *b)
+{
+    if (a->some_values != b->some_values || (a->values && b->values && a->values != b->values))
+        return "feature values";
+    if (a->targets != b->targets)
+        return "labels";
+    return a->weights != b->weights ? "row weights" : NULL;
+}
+
+uint32_t mbopt_fingerprint_digest(const mbopt_fingerprint *print)
+{
+    return (uint32_t)mix(mix(mix(print->targets) + print->weights) +
+                         (print->values ? print->values : print->some_values));
+}

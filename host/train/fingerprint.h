@@ -1,0 +1,21 @@
+/* Tells one data set from another, however its rows are stored. It guards against mistakes, not
+ * against someone who is looking for a collision. */
+#pragma once
+
+#include "data/data.h"
+
+typedef struct {
+    uint64_t targets, weights; /* 0 for no weights */
+    uint64_t some_values;      /* in up to 64 evenly spaced rows */
+    uint64_t values;           /* in all of them; 0 for rows on a card, which are not read back */
+} mbopt_fingerprint;
+
+/* One pass over the rows. `target_offset` has been taken from each of the `targets`. */
+mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets,
+                                    float target_offset, int threads, mbopt_fingerprint *print);
+
+/* "labels", "row weights" or "feature values"; NULL if they are of the same data. */
+const char *mbopt_fingerprints_differ_in(const mbopt_fingerprint *a, const mbopt_fingerprint *b);
+
+/* All of it, in the 32 bits that a model's metadata shows. */
+uint32_t mbopt_fingerprint_digest(const mbopt_fingerprint *print);
