@@ -11,7 +11,7 @@ add_library(mbopt-cuda MODULE
   fused/instances/grid.cu fused/instances/warp.cu
   sparse/passes.cpp sparse/products.cu sparse/rows.cpp sparse/store.cpp
   sparse/lists/sort.cu sparse/lists/tiles.cu
-  sparse/steps/cohort.cpp sparse/steps/kernel.cu sparse/steps/plan.cpp sparse/steps/stage.cu
+  sparse/steps/cohort.cpp sparse/steps/kernel.cu sparse/steps/pending.cpp sparse/steps/plan.cpp sparse/steps/stage.cu
   sparse/steps/upkeep.cu
   stepper/backend.cpp stepper/kernels.cu)
 target_include_directories(mbopt-cuda PRIVATE . ../host ../include)

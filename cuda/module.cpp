@@ -1,6 +1,7 @@
 /* The C table that libmbopt loads. */
 #include <cstdio>
 #include <mutex>
+#include <type_traits>
 
 #include "access.h"
 #include "kernels/launchers.h"
@@ -90,6 +91,25 @@ mbopt_status copy_state(mbopt_session *base, const mbopt_state *state)
                       [&](auto &session) { session.first_cohort().copy_state(*state, KIND); });
 }
 
+template <typename Work>
+mbopt_status in_sparse_cohort(mbopt_session *base, Work work)
+{
+    return in_session(base, [&](auto &session) {
+        if constexpr (std::is_same_v<decltype(session.first_cohort()), sparse::Cohort &>)
+            work(session.first_cohort());
+    });
+}
+
+mbopt_status fetch_pending(mbopt_session *base, mbopt_pending *pending)
+{
+    return in_sparse_cohort(base, [&](sparse::Cohort &cohort) { cohort.fetch_pending(*pending); });
+}
+
+mbopt_status seek(mbopt_session *base, int64_t step, const mbopt_pending *pending)
+{
+    return in_sparse_cohort(base, [&](sparse::Cohort &cohort) { cohort.seek(step, pending); });
+}
+
 void close(mbopt_session *base)
 {
     std::unique_ptr<Session> session(static_cast<Session *>(base));
@@ -107,7 +127,7 @@ extern "C" MBOPT_API const mbopt_cuda_module mbopt_cuda = {
     mbopt::sample,
     {"cuda", mbopt::open, mbopt::start, mbopt::run, mbopt::copy_state<cudaMemcpyHostToDevice>,
      mbopt::copy_state<cudaMemcpyDeviceToHost>, mbopt::mean_losses, mbopt::gradients, mbopt::close,
-     nullptr, nullptr},
+     mbopt::fetch_pending, mbopt::seek},
     {mbopt::locate, mbopt::copy_bytes, mbopt::pick_rows, mbopt::survey_rows, mbopt::measure_rows,
      mbopt::score_rows},
 };

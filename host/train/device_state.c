@@ -79,7 +79,7 @@ mbopt_status mbopt_device_state_put(const mbopt_run *run, int64_t steps, const f
     mbopt_status status = steps_since_anchoring(run, steps)
                               ? move_snapshot(mbopt_stash_put, stash, run, (float *)snapshot)
                               : MBOPT_OK;
-    if (status || !run->problem->rows.starts || !run->session->backend->fetch_pending)
+    if (status || !run->problem->rows.starts)
         return status;
     pending_room room;
     status = make_room(run, &room);
@@ -96,9 +96,8 @@ static mbopt_status load(const mbopt_run *run, const mbopt_state *state, int64_t
 {
     const mbopt_backend *backend = run->session->backend;
     const mbopt_status status = backend->load(run->session, state);
-    return status || !run->problem->rows.starts || !backend->seek
-               ? status
-               : backend->seek(run->session, step, pending);
+    return status || !run->problem->rows.starts ? status
+                                                : backend->seek(run->session, step, pending);
 }
 
 /* The anchors are as many as the rows, so they are made again, by the step that first made them. */

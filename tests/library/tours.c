@@ -246,6 +246,44 @@ static mbopt_status learn_online(const char *flags, uint32_t *digest)
     return status;
 }
 
+static void note_checkpoint(const mbopt_model *checkpoint, void *digest)
+{
+    fold_model(digest, checkpoint);
+}
+
+static bool goes_on_to_step_3(const mbopt_progress *progress, void *unused)
+{
+    (void)unused;
+    return progress->steps < 3;
+}
+
+static mbopt_status stop_and_resume(const char *flags, uint32_t *digest)
+{
+    mbopt_read_options reading = MBOPT_READ_OPTIONS_INIT;
+    reading.storage = MBOPT_STORAGE_SPARSE;
+    mbopt_options options;
+    mbopt_data *data = NULL;
+    mbopt_model *stopped = NULL, *resumed = NULL;
+    mbopt_status status = parse_flags(flags, &options);
+    options.on_progress = goes_on_to_step_3;
+    options.on_checkpoint = note_checkpoint;
+    options.checkpoint_unit = MBOPT_UNIT_STEPS;
+    options.context = digest;
+    if (!status)
+        status = mbopt_data_read_with(THREE_CLASSES, &reading, &data);
+    if (!status)
+        status = mbopt_train(data, &options, &stopped);
+    options.on_checkpoint = NULL;
+    if (!status)
+        status = mbopt_resume(stopped, data, &options, &resumed);
+    if (!status)
+        fold_model(digest, resumed);
+    mbopt_model_free(resumed);
+    mbopt_model_free(stopped);
+    mbopt_data_free(data);
+    return status;
+}
+
 static mbopt_status step_alone(const char *flags, uint32_t *digest)
 {
     float weights[3] = {1, 2, 3}, gradient[6] = {1, -1, 2, 3, 0, -2};
@@ -296,6 +334,8 @@ const tour tours[] = {
     {"sweep", sweep, "optimizer=auto steps=3 threads=1"},
     {"model", keep_and_use_a_model, "steps=5"},
     {"online", learn_online, "steps=2"},
+    {"resume", stop_and_resume, "threads=1"},
+    {"resume", stop_and_resume, "optimizer=svrg batch-size=5 average steps=4 threads=1"},
     {"stepper", step_alone, "lr=0.1"},
     {0},
 };
@@ -306,5 +346,6 @@ const tour card_tours[] = {
     {"train", weigh, "device=cuda optimizer=svrg steps=2"},
     {"sweep", sweep, "device=cuda engine=fused batch-size=8 lr=0.1 steps=2"},
     {"online", learn_online, "device=cuda engine=fused steps=2"},
+    {"resume", stop_and_resume, "device=cuda optimizer=svrg batch-size=5 steps=4"},
     {0},
 };

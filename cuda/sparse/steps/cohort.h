@@ -18,8 +18,12 @@ public:
     void queue(const mbopt_leg &leg);
     void finish(mbopt_leg &leg);
 
-    /* The first run's: out of it at any time, or into it before its first step. */
+    /* The first run's: out of it at any time, or into it before its first step or a seek. */
     void copy_state(const mbopt_state &host, cudaMemcpyKind kind);
+
+    /* As in train/backend.h. */
+    void fetch_pending(mbopt_pending &pending) const;
+    void seek(int64_t step, const mbopt_pending *pending);
 
     const char *const engine = "fused";
     std::string detail;
@@ -43,6 +47,7 @@ private:
     void load(const float *from, int64_t field);
     void fetch(const mbopt_state &to);
     void restore_intercepts(float *weights, int64_t count) const;
+    std::vector<float> download_cells() const;
 
     const Rows &rows;
     Passes &passes;
