@@ -131,6 +131,13 @@ test_what_does_not_fit_the_run_is_refused() {
     refuses 'needs -o MODEL' train two.svm --checkpoint-every 1s
 }
 
+# Every release must resume this file. It is the first conformance case, on sparse rows, as of step
+# 9 of 24; PyTorch puts the objective at the end at 0.55257865.
+test_a_format_1_run_still_resumes() {
+    train 0 two.svm --resume "$fixtures/models/format-1-resumable.safetensors" --epochs 4 --json
+    satisfies '.steps == 24 and (.objective - 0.55257865 | fabs) < 1e-6'
+}
+
 is_rewritten() {
     [[ -e model && $(stat -c %y model) != "$1" ]]
 }

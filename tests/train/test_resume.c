@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/model.h"
 #include "support/bytes.h"
 #include "support/harness.h"
 #include "train/sparse_table.h"
@@ -141,9 +142,8 @@ static void test_every_rule_schedule_and_sampling(void)
     static const char *const schedules[] = {"constant", "inv-sqrt", "linear",  "cosine",
                                             "inv",      "step",     "restarts"};
     static const char *const samplings[] = {"shuffle", "cyclic", "replace", "subset"};
-    const int trials = backend.device == MBOPT_DEVICE_CUDA ? 27 : 108;
     uint64_t state = 1;
-    for (int trial = 0; trial < trials; trial++) {
+    for (int trial = 0; trial < 108; trial++) {
         const int classes = (int[]){2, 0, 3, 2, 5}[trial % 5];
         sparse_table data = sparse_table_make(ROWS, FEATURES, classes, trial);
         if (random_unit(&state) < 0.3) {
@@ -298,6 +298,62 @@ static void test_it_moves_between_devices_and_storages(void)
     }
 }
 
+static void test_auto_reaches_the_optimum_after_a_move(void)
+{
+    static const char *const losses[] = {"loss=logistic l2=0.01", "loss=hinge l2=0.01"};
+    sparse_table data = sparse_table_make(90, 12, 2, 1);
+    mbopt_data *dense = wrap(&data.dense);
+    for (int i = 0; i < 2; i++) {
+        mbopt_options options = options_with(losses[i], NULL);
+        mbopt_model *unbroken, *stopped, *moved;
+        ASSERT_OK(mbopt_train(dense, &options, &unbroken));
+        const mbopt_summary *expected = mbopt_model_summary(unbroken);
+        options.on_progress = on_progress;
+        options.context = &(witness){.stop_at = expected->steps - 2};
+        ASSERT_OK(mbopt_train(dense, &options, &stopped));
+        mbopt_run_info info = {.size = sizeof info};
+        ASSERT_OK(mbopt_model_describe_run(stopped, &info));
+        CU_ASSERT(!info.finished && info.steps > expected->mini_batch_steps);
+        options.on_progress = NULL;
+        options.device = MBOPT_DEVICE_CPU;
+        ASSERT_OK(mbopt_resume(stopped, data.rows, &options, &moved));
+        CU_ASSERT(mbopt_model_summary(moved)->converged);
+        ASSERT_NEAR(mbopt_model_summary(moved)->objective / expected->objective, 1.0, 5e-4);
+        mbopt_model_free(unbroken);
+        mbopt_model_free(stopped);
+        mbopt_model_free(moved);
+    }
+    mbopt_data_free(dense);
+    sparse_table_free(&data);
+}
+
+/* A checksum does not vouch for numbers that say where to read and write. */
+static void test_state_that_no_run_leaves_is_refused(void)
+{
+    static const char *const cases[][2] = {
+        {"optimizer=momentum batch-size=1 steps=20", "resume.pending.marks"},
+        {"optimizer=sgd batch-size=1 steps=10 average", "resume.average.stride"},
+        {"optimizer=sgd batch-size=1 steps=20", "resume.run.steps"},
+        {"tol=1e-9", "resume.solver.pair_count"},
+        {"tol=1e-9", "resume.solver.next_pair"},
+        {"tol=1e-9", "resume.walk.passes"}};
+    sparse_table data = sparse_table_make(ROWS, FEATURES, 2, 2);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        mbopt_options options = options_with(cases[i][0], NULL);
+        options.on_progress = on_progress;
+        options.context = &(witness){.stop_at = 6};
+        mbopt_model *model, *next;
+        ASSERT_OK(mbopt_train(data.rows, &options, &model));
+        for (const mbopt_tensor *held = model->stash.tensors;
+             held < model->stash.tensors + model->stash.count; held++)
+            if (strcmp(held->name, cases[i][1]) == 0)
+                memset(held->values, 0x7f, mbopt_tensor_type_bytes(held->type));
+        ASSERT_FAILS(mbopt_resume(model, data.rows, &options, &next), MBOPT_ERR_DATA, "no valid");
+        mbopt_model_free(model);
+    }
+    sparse_table_free(&data);
+}
+
 static void assert_other_data(const table *data, const char *difference)
 {
     mbopt_data *rows = wrap(data);
@@ -357,6 +413,8 @@ int main(int argc, char **argv)
                            TEST(test_a_finished_run_can_be_made_longer),
                            TEST(test_a_warm_run_resumes_as_one),
                            TEST(test_it_moves_between_devices_and_storages),
+                           TEST(test_auto_reaches_the_optimum_after_a_move),
+                           TEST(test_state_that_no_run_leaves_is_refused),
                            TEST(test_other_data_and_options_are_refused_by_name),
                            CU_TEST_INFO_NULL};
     return run_suite("resume", tests);
