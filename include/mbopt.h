@@ -150,7 +150,8 @@ typedef enum mbopt_schedule {
     MBOPT_SCHEDULE_COSINE,
     MBOPT_SCHEDULE_INV,
     MBOPT_SCHEDULE_STEP,
-    MBOPT_SCHEDULE_RESTARTS
+    MBOPT_SCHEDULE_RESTARTS,
+    MBOPT_SCHEDULE_PLATEAU
 } mbopt_schedule;
 
 typedef enum mbopt_sampling {

@@ -104,10 +104,11 @@ typedef struct {
                           int64_t first, int64_t end, double *sum, double *largest);
 
     /* On a lower triangle of `order` rows. The first adds x x^T for each of `count` rows, which
-     * have zeros up to `width`. The second returns false if some pivot was lost in rounding. */
+     * have zeros up to `width`. The second raises the diagonal by the share `lift`. It returns the
+     * least share of its entry that a pivot had without that, and gives up at -lift / 2. */
     void (*add_outer_products)(const float *tile, int count, int64_t width, int64_t order,
                                double *triangle);
-    bool (*factorise)(double *triangle, int64_t order);
+    double (*factorise)(double *triangle, int64_t order, double lift);
     void (*solve_factorised)(const double *triangle, int64_t order, float *vector);
 
     /* For a stepper, over its pieces first to end - 1. The first fills in their `square_sums`. */

@@ -89,7 +89,7 @@ MBOPT_INLINE float mbopt_loss_bend(mbopt_loss loss, float z, float y, float delt
         return 0.7f / (delta * far * sqrtf(far));
     }
     case MBOPT_LOSS_SQUARED_HINGE:
-        return shortfall > 0.0f ? 2.0f : 2.0f / (1.0f + 1e4f * shortfall * shortfall);
+        return shortfall > 0.0f ? 2.0f : 1e-12f;
     case MBOPT_LOSS_HUBER:
         return distance > delta ? delta / distance : 1.0f;
     case MBOPT_LOSS_SQUARED:

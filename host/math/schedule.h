@@ -13,12 +13,19 @@
     X(COSINE, "cosine")                                                                            \
     X(INV, "inv")                                                                                  \
     X(STEP, "step")                                                                                \
-    X(RESTARTS, "restarts")
+    X(RESTARTS, "restarts")                                                                        \
+    X(PLATEAU, "plateau")
 
 MBOPT_INLINE bool mbopt_schedule_has_period(mbopt_schedule kind)
 {
     return kind == MBOPT_SCHEDULE_INV || kind == MBOPT_SCHEDULE_STEP ||
            kind == MBOPT_SCHEDULE_RESTARTS;
+}
+
+MBOPT_INLINE bool mbopt_schedule_ends_at_zero(mbopt_schedule kind)
+{
+    return kind == MBOPT_SCHEDULE_LINEAR || kind == MBOPT_SCHEDULE_COSINE ||
+           kind == MBOPT_SCHEDULE_PLATEAU;
 }
 
 typedef struct {
@@ -39,6 +46,8 @@ MBOPT_INLINE double mbopt_schedule_factor(const mbopt_timetable *timetable, int6
         return 1.0 / sqrt(all + 1.0);
     case MBOPT_SCHEDULE_LINEAR:
         return 1.0 - k / planned;
+    case MBOPT_SCHEDULE_PLATEAU:
+        return k < 0.75 * planned ? 1.0 : 4.0 * (1.0 - k / planned);
     case MBOPT_SCHEDULE_COSINE:
         return 0.5 * (1.0 + cos(M_PI * k / planned));
     case MBOPT_SCHEDULE_INV:

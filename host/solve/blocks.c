@@ -191,10 +191,30 @@ static void finish_diagonal(const mbopt_curvature *curvature, int output, bool s
     }
 }
 
+/* The sums are float32, so their rounding can leave a pivot below zero unless it is lifted. */
+static mbopt_status find_factor(const mbopt_curvature *curvature, int output, picker start,
+                                int64_t width, float *tile, bool *weak)
+{
+    static const double FIRST_LIFT = 1e-6;
+    const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(curvature->options->simd);
+    const int64_t order = curvature->problem->rows.features + 1, size = mbopt_triangle_size(order);
+    double *triangle = curvature->factors + output * size;
+    for (double lift = FIRST_LIFT;; lift *= 8.0) {
+        picker rows = start;
+        memset(triangle, 0, size * sizeof *triangle);
+        const mbopt_status status =
+            lift < 1.0 ? sum_products(curvature, kernels, &rows, width, tile, triangle) : MBOPT_OK;
+        finish_diagonal(curvature, output, rows.skipped, triangle);
+        const double least = kernels->factorise(triangle, order, lift);
+        *weak = !(least > lift) || lift > FIRST_LIFT;
+        if (status || least > -0.5 * lift || lift >= 1.0)
+            return status;
+    }
+}
+
 mbopt_status mbopt_find_factors(mbopt_curvature *curvature, mbopt_bends bends, int64_t picks)
 {
     const mbopt_problem *problem = curvature->problem;
-    const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(curvature->options->simd);
     const int64_t order = problem->rows.features + 1, size = mbopt_triangle_size(order);
     const int64_t width = mbopt_round_up(order, MBOPT_OUTER_PRODUCT_PADDING);
     /* A card's rows are fetched by the calling thread, which gets the message if that fails. */
@@ -215,13 +235,11 @@ mbopt_status mbopt_find_factors(mbopt_curvature *curvature, mbopt_bends bends, i
     for (int k = 0; k < problem->outputs; k++) {
         const mbopt_bends own = {bends.values + k, bends.count, bends.stride, bends.row_step,
                                  curvature->levels[k]};
-        picker rows = picker_for(own, picks);
-        double *triangle = memset(curvature->factors + k * size, 0, size * sizeof(double));
+        bool is_weak = false;
         if (!status)
-            status = sum_products(curvature, kernels, &rows, width,
-                                  tiles + omp_get_thread_num() * width * PICKS_AT_ONCE, triangle);
-        finish_diagonal(curvature, k, rows.skipped, triangle);
-        if (!kernels->factorise(triangle, order))
+            status = find_factor(curvature, k, picker_for(own, picks), width,
+                                 tiles + omp_get_thread_num() * width * PICKS_AT_ONCE, &is_weak);
+        if (is_weak)
             weak = true;
     }
     free(tiles);

@@ -1,5 +1,6 @@
 #include "solve/curvature.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -72,6 +73,24 @@ static float bend_row(const mbopt_problem *problem, float delta, int64_t row, fl
     return sum / (float)outputs;
 }
 
+/* With more features than rows, the optimum lies in the span of the rows, and only the penalty
+ * pulls the weights back there. Steps that treat the lesser features alike stay near it. How much
+ * spread makes a feature lesser is the fixed point of e = 2 sum(min(spread, e)) / rows. */
+static float find_even_spread(const mbopt_curvature *curvature)
+{
+    const mbopt_rows *rows = &curvature->problem->rows;
+    float even = 2 * rows->features > rows->count ? FLT_MAX : 0.0f, before = INFINITY;
+    while (even > 0.0f && even < 0.8f * before) {
+        double sum = 0.0;
+#pragma omp simd reduction(+ : sum)
+        for (int64_t j = 0; j < rows->features; j++)
+            sum += curvature->spreads[j] < even ? curvature->spreads[j] : even;
+        before = even;
+        even = (float)fmin(2.0 * sum / (double)rows->count, FLT_MAX);
+    }
+    return even;
+}
+
 /* Whole blocks need every output's bends; otherwise a slab of them at a time is enough. */
 mbopt_status mbopt_curvature_find(mbopt_curvature *curvature, const float *weights, float smoothing,
                                   mbopt_effort effort)
@@ -107,6 +126,7 @@ mbopt_status mbopt_curvature_find(mbopt_curvature *curvature, const float *weigh
     if (!status)
         status =
             mbopt_find_moments(curvature, (mbopt_bends){means, count, 1, step, mean}, effort.picks);
+    curvature->even_spread = find_even_spread(curvature);
     if (!status && effort.whole)
         status = mbopt_find_factors(curvature, (mbopt_bends){bends, count, outputs, step, mean},
                                     effort.picks);
@@ -126,7 +146,8 @@ static mbopt_sums centre_part(const void *context, mbopt_part part)
     const mbopt_curvature *curvature = ((const solving *)context)->curvature;
     float *restrict x = ((const solving *)context)->vector + part.line;
     const float *centres = curvature->centres, *spreads = curvature->spreads;
-    const float level = (float)curvature->levels[part.output], l2 = (float)curvature->options->l2;
+    const float level = (float)curvature->levels[part.output],
+                l2 = (float)curvature->options->l2 + level * curvature->even_spread;
     const float intercept = x[curvature->problem->rows.features];
     const bool divides = !curvature->factors;
     const int64_t end = part.penalised ? part.end - part.line : 0;

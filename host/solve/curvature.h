@@ -14,6 +14,8 @@ typedef struct {
     float *centres,
         *spreads; /* [features]: means and variances, with rows weighted by their bends */
 
+    float even_spread; /* is added to each of those in a diagonal block */
+
     double *factors; /* [outputs] packed lower triangles; NULL while the blocks are diagonal */
     bool is_weak;    /* some columns are too alike for float32 to tell how much */
 } mbopt_curvature;

@@ -13,18 +13,19 @@
 
 /* Where the duality gap is of no use, the gap is estimated from the objective's fall over some
  * steps and from what the next one promises, each times this much. */
-enum { CAUTION = 30, WEAK_CAUTION = 1000, FEWEST_STEPS_TO_JUDGE = 3 };
-enum { STEPS_TO_STALL = 25 };
+enum { CAUTION = 30, GREAT_CAUTION = 3000, FEWEST_STEPS_TO_JUDGE = 3 };
+enum { STEPS_TO_STALL = 25, EASING = 8 };
 
 typedef struct {
+    mbopt_options options; /* as the walk sees them, which may be with a larger penalty */
+    mbopt_run run;
     mbopt_walk walk;
     mbopt_refresher refresher;
     mbopt_pairs pairs;
     double *lengths;
     double at_zero;
 
-    /* These start anew whenever the hinge is smoothed less. */
-    double floor;                          /* the highest lower bound on the optimum */
+    /* These start anew with each stage, when the penalty or the smoothing is eased. */
     double earlier[FEWEST_STEPS_TO_JUDGE]; /* objectives, by step number in a ring */
     double mark, marked_gap; /* the objective and the gap, when either last fell by much */
     int64_t marked_steps;
@@ -33,6 +34,7 @@ typedef struct {
 
     double promise;        /* of the next step */
     double gap, objective; /* as they are reported, for the hinge too */
+    bool is_stretched;     /* those are of the walk's `trial` */
     bool ends;
 } finisher;
 
@@ -50,7 +52,7 @@ static bool has_penalty(const finisher *own)
 /* For a new objective, whose gradient `here` has. */
 static mbopt_status begin_stage(finisher *own)
 {
-    own->floor = 0.0;
+
     own->mark = own->marked_gap = INFINITY;
     own->next_check = 0;
     for (int i = 0; i < FEWEST_STEPS_TO_JUDGE; i++)
@@ -58,8 +60,34 @@ static mbopt_status begin_stage(finisher *own)
     return mbopt_refresh(&own->refresher, &own->walk, MBOPT_REFRESH_NOW);
 }
 
-/* A smoothed hinge lies below the hinge, so it passes for no better than zeros a little less often.
+static double final_l2(const finisher *own)
+{
+    return own->walk.record->run->options->l2;
+}
+
+static void set_l2(finisher *own, double l2)
+{
+    mbopt_probe *here = &own->walk.here;
+    own->options.l2 = fmax(l2, final_l2(own));
+    here->objective = here->loss + mbopt_penalty(own->run.problem, here->weights, own->options.l2,
+                                                 own->options.l1);
+}
+
+/* Under a slight penalty, the rows that hold up a margin sit within a hair of it, and steps trip
+ * over them one at a time. So the penalty starts where they would be about 1% inside, and is eased.
  */
+static double first_l2(const finisher *own)
+{
+    const mbopt_problem *problem = own->run.problem;
+    double squared_length = 0.0;
+    for (int64_t j = 0; j < problem->rows.features; j++)
+        squared_length += own->refresher.curvature.spreads[j];
+    const bool has_margin =
+        problem->loss == MBOPT_LOSS_HINGE || problem->loss == MBOPT_LOSS_SQUARED_HINGE;
+    const double l2 = 0.01 * squared_length / (double)problem->rows.count;
+    return has_margin && final_l2(own) > 0.0 && l2 > EASING * final_l2(own) ? l2 : 0.0;
+}
+
 static mbopt_status begin(finisher *own)
 {
     mbopt_walk *walk = &own->walk;
@@ -74,7 +102,10 @@ static mbopt_status begin(finisher *own)
         memset(walk->here.weights, 0, mbopt_weight_count(run->problem) * sizeof(float));
         status = mbopt_walk_probe(walk, &walk->here);
     }
-    return status ? status : begin_stage(own);
+    if (!status)
+        status = begin_stage(own);
+    set_l2(own, first_l2(own));
+    return status;
 }
 
 static bool has_stalled(const finisher *own)
@@ -87,8 +118,7 @@ static void look_around(finisher *own)
 {
     const mbopt_walk *walk = &own->walk;
     const double objective = walk->here.objective;
-    own->floor = fmax(own->floor, objective - mbopt_duality_gap(walk, &own->refresher.curvature));
-    own->gap = objective - own->floor;
+    own->gap = fmin(objective, mbopt_duality_gap(walk, &own->refresher) + mbopt_gap_noise(walk));
     own->promise = mbopt_pairs_aim(&own->pairs, walk, &own->refresher.curvature);
     if (objective < own->mark * (1.0 - 1e-6) || own->gap < 0.7 * own->marked_gap) {
         own->mark = objective;
@@ -106,11 +136,14 @@ static mbopt_status estimate_gap(finisher *own, double wanted, bool stalled)
     const double fall =
         stalled ? 0.0 : own->earlier[walk->steps % FEWEST_STEPS_TO_JUDGE] - walk->here.objective;
     if (!mbopt_may_be_whole(walk)) {
-        if (stalled && walk->run->options->l2 == 0.0)
-            own->gap = fmin(own->gap, WEAK_CAUTION * fabs(own->promise));
+        if (stalled && !has_penalty(own))
+            own->gap = fmin(own->gap, GREAT_CAUTION * fabs(own->promise));
         return MBOPT_OK;
     }
-    if (CAUTION * fmax(fall, own->promise) >= wanted || (!stalled && walk->steps < own->next_check))
+    const double caution =
+        !stalled && (curvature->is_weak || has_penalty(own)) ? GREAT_CAUTION : CAUTION;
+    if (fmax(CAUTION * fall, caution * own->promise) >= wanted ||
+        (!stalled && walk->steps < own->next_check))
         return MBOPT_OK;
     own->next_check = walk->steps + FEWEST_STEPS_TO_JUDGE + walk->steps / 8;
     const mbopt_status status = mbopt_refresh(&own->refresher, walk, MBOPT_REFRESH_WHOLE);
@@ -120,13 +153,29 @@ static mbopt_status estimate_gap(finisher *own, double wanted, bool stalled)
     none.count = 0;
     const double decrement = mbopt_pairs_aim(&none, walk, curvature);
     own->promise = mbopt_pairs_aim(&own->pairs, walk, curvature);
-    own->gap = fmin(own->gap,
-                    (curvature->is_weak ? WEAK_CAUTION : CAUTION) * fmax(decrement, own->promise));
+    own->gap =
+        fmin(own->gap, caution * fmax(fabs(decrement), fabs(own->promise)) + mbopt_gap_noise(walk));
     return MBOPT_OK;
 }
 
+/* Smoothing leaves the rows that hold up the margin a little inside it. If there is little other
+ * loss, stretching the weights until they are out costs far less than that does. */
+static mbopt_status try_stretching(finisher *own, double typical_slope)
+{
+    mbopt_walk *walk = &own->walk;
+    const float stretch = (float)(1.0 + walk->smoothing * fmin(4.0 * typical_slope, 1.0) + 1e-6);
+    for (int64_t i = 0; i < mbopt_weight_count(walk->run->problem); i++)
+        walk->trial.weights[i] = stretch * walk->here.weights[i];
+    double objective = INFINITY;
+    const mbopt_status status = mbopt_run_objective(walk->run, walk->trial.weights, &objective);
+    walk->passes++;
+    own->is_stretched = objective < own->objective;
+    own->objective = fmin(own->objective, objective);
+    return status;
+}
+
 /* The smoothed loss is convex in the width, and falls with it at half the mean squared slope. The
- * dual objective of the hinge is the smoothed one's plus the width times that rate. */
+ * hinge's dual objective is the smoothed one's, plus the width times that rate. */
 static mbopt_status measure_bias(finisher *own, double *bias)
 {
     static const float WIDER = 1.0625f;
@@ -139,8 +188,11 @@ static mbopt_status measure_bias(finisher *own, double *bias)
     walk->passes++;
     if (!status)
         status = mbopt_run_objective(walk->run, walk->here.weights, &own->objective);
-    *bias = own->objective - walk->here.objective - (walk->here.loss - wider.loss) / (WIDER - 1.0f);
-    *bias = fmax(*bias, 0.0);
+    const double lift = (walk->here.loss - wider.loss) / (WIDER - 1.0f);
+    const double typical_slope = 2.0 * lift / (own->objective - walk->here.objective + lift);
+    if (!status && walk->here.loss < 0.1 * walk->here.objective)
+        status = try_stretching(own, typical_slope);
+    *bias = fmax(own->objective - walk->here.objective - lift, 0.0);
     return status;
 }
 
@@ -156,7 +208,7 @@ static mbopt_status judge_hinge(finisher *own, bool stalled, bool *goes_on)
                            : fmin(smooth_gap, CAUTION * own->promise) < 3.0 * expected;
     own->objective = NAN;
     own->gap = INFINITY;
-    if (!(ready || stalled) || !mbopt_walk_affords(walk, 2))
+    if (!(ready || stalled) || !mbopt_walk_affords(walk, 3))
         return MBOPT_OK;
     double bias;
     mbopt_status status = measure_bias(own, &bias);
@@ -172,6 +224,7 @@ static mbopt_status judge_hinge(finisher *own, bool stalled, bool *goes_on)
     if (!status)
         status = begin_stage(own);
     look_around(own);
+    own->gap = INFINITY;
     return status;
 }
 
@@ -196,19 +249,37 @@ static bool judge_perfect_fit(finisher *own)
     return true;
 }
 
+static mbopt_status ease_penalty(finisher *own, bool stalled)
+{
+    mbopt_status status = MBOPT_OK;
+    if (stalled || fmin(own->gap, CAUTION * own->promise) < 0.03 * own->walk.here.objective) {
+        set_l2(own, own->options.l2 / EASING);
+        own->pairs.count = 0;
+        status = begin_stage(own);
+        look_around(own);
+    }
+    own->objective = NAN;
+    own->gap = INFINITY;
+    own->ends = !mbopt_walk_affords(&own->walk, 1);
+    return status;
+}
+
 /* Sets `gap`, `objective` and `ends` for the walk's `here`. */
 static mbopt_status judge(finisher *own, bool found)
 {
     mbopt_walk *walk = &own->walk;
     const bool stops_at_tol = walk->run->plan->stops_at_tol, is_hinge = walk->smoothing > 0.0f;
     look_around(own);
+    const bool stalled = !found || has_stalled(own);
+    if (own->options.l2 > final_l2(own))
+        return ease_penalty(own, stalled);
     own->objective = is_hinge ? NAN : walk->here.objective;
     if (stops_at_tol && judge_perfect_fit(own)) {
         own->ends = true;
         return MBOPT_OK;
     }
     const double wanted = (is_hinge ? 0.3 : 1.0) * tolerance(own) * walk->here.objective;
-    const bool stalled = !found || has_stalled(own);
+
     bool goes_on = !stalled;
     mbopt_status status = own->gap < wanted ? MBOPT_OK : estimate_gap(own, wanted, stalled);
     own->earlier[walk->steps % FEWEST_STEPS_TO_JUDGE] = walk->here.objective;
@@ -258,6 +329,11 @@ static mbopt_status round_intercept(finisher *own)
 static mbopt_status report(finisher *own)
 {
     mbopt_summary *summary = own->walk.record->summary;
+    if (own->is_stretched && own->ends)
+        mbopt_walk_accept(&own->walk);
+    else if (own->is_stretched)
+        own->objective = NAN;
+    own->is_stretched = false;
     const mbopt_status status = own->ends ? round_intercept(own) : MBOPT_OK;
     summary->gap = own->gap > 0.0 ? own->gap / own->objective : 0.0;
     summary->converged = own->ends && summary->gap <= tolerance(own);
@@ -277,7 +353,7 @@ static mbopt_status take_steps(finisher *own)
     mbopt_walk *walk = &own->walk;
     const mbopt_item handed_on[] = {
         MBOPT_ITEMS("solver.lengths", own->lengths, walk->space.outputs),
-        MBOPT_ITEM("solver.floor", own->floor),
+        MBOPT_ITEM("solver.l2", own->options.l2),
         MBOPT_ITEMS("solver.earlier", &own->earlier[0], FEWEST_STEPS_TO_JUDGE),
         MBOPT_ITEM("solver.mark", own->mark),
         MBOPT_ITEM("solver.marked_gap", own->marked_gap),
@@ -308,9 +384,12 @@ static mbopt_status take_steps(finisher *own)
 mbopt_status mbopt_finish(mbopt_record *record, float *weights)
 {
     const mbopt_problem *problem = record->run->problem;
-    finisher own = {.at_zero = mbopt_objective_at_zero(problem), .bias = 0.1};
+    finisher own = {*record->run->options, *record->run,
+                    .at_zero = mbopt_objective_at_zero(problem), .bias = 0.1};
     mbopt_status status = mbopt_walk_open(record, weights, &own.walk);
-    if (problem->loss == MBOPT_LOSS_HINGE && own.walk.smoothing == 0.0f)
+    own.run.options = &own.options;
+own.walk.run = &own.run;
+if (problem->loss == MBOPT_LOSS_HINGE && own.walk.smoothing == 0.0f)
         own.walk.smoothing = 1.0f;
     if (!status)
         status = mbopt_refresher_open(&own.walk, &own.refresher);

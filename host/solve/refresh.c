@@ -82,6 +82,7 @@ mbopt_status mbopt_refresh(mbopt_refresher *refresher, mbopt_walk *walk, mbopt_u
         walk->passes + 3 +
         (int64_t)fmax(effort_seconds(problem, effort) / refresher->pass_seconds, refresher->growth);
     refresher->steps = walk->steps;
+    refresher->loss = walk->here.loss;
     if (urgency != MBOPT_REFRESH_NOW)
         refresher->growth = fmin(refresher->growth * GROWTH, MOST_GROWTH);
     return mbopt_curvature_find(&refresher->curvature, walk->here.weights, walk->smoothing, effort);

@@ -11,7 +11,8 @@ typedef struct {
     double pass_seconds;
     double growth; /* of the effort, and of the wait, so far */
     int64_t due;   /* in the walk's passes */
-    int64_t steps; /* of the walk, when it was last made */
+    int64_t steps; /* this and the loss: of the walk, when it was last made */
+    double loss;
 } mbopt_refresher;
 
 /* Close the curvature, even after a failure. */

@@ -41,11 +41,6 @@ mbopt_status mbopt_stepper_take_options(mbopt_stepper *stepper, const mbopt_step
     return status ? status : mbopt_check_gradient_scale(options->gradient_scale);
 }
 
-static bool has_length(mbopt_schedule schedule)
-{
-    return schedule == MBOPT_SCHEDULE_LINEAR || schedule == MBOPT_SCHEDULE_COSINE;
-}
-
 /* Whatever training would derive from the data must be given. */
 static mbopt_status check_without_data(const mbopt_options *options)
 {
@@ -58,7 +53,7 @@ static mbopt_status check_without_data(const mbopt_options *options)
         return mbopt_fail(MBOPT_ERR_USAGE, "give lr, as there is no data to derive a rate from");
     if (options->c != MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE, "C depends on the number of rows; give l2 instead");
-    if (has_length(options->schedule) && options->steps < 1)
+    if (mbopt_schedule_ends_at_zero(options->schedule) && options->steps < 1)
         return mbopt_fail(MBOPT_ERR_USAGE, "the %s schedule needs its length in steps", schedule);
     if (mbopt_schedule_has_period(options->schedule) && options->decay_steps == MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE, "the %s schedule needs decay_steps", schedule);
@@ -76,8 +71,8 @@ static mbopt_status plan_group(const mbopt_options *given, mbopt_group_plan *pla
     plan->rule = mbopt_plan_resolve_rule(&options);
     plan->tuning.lr = (float)options.lr;
     plan->tuning.l2 = options.l2 == MBOPT_AUTO ? 0.0f : (float)options.l2;
-    plan->timetable =
-        mbopt_plan_timetable(&options, has_length(options.schedule) ? options.steps : 0);
+    plan->timetable = mbopt_plan_timetable(
+        &options, mbopt_schedule_ends_at_zero(options.schedule) ? options.steps : 0);
     mbopt_group_prepare(plan, 0);
     return MBOPT_OK;
 }

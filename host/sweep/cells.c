@@ -116,8 +116,10 @@ static mbopt_status add_first_rates(mbopt_study *study, mbopt_cell *cell)
         return MBOPT_OK;
     }
     double derived;
-    const mbopt_status status = mbopt_derive_rate(
-        &study->sample.problem, &cell->plan.method.sampler, &cell->resolved, &derived);
+    mbopt_method method = cell->plan.method;
+    method.timetable.planned_steps = 0; /* its length may be only a limit */
+    const mbopt_status status =
+        mbopt_derive_rate(&study->sample.problem, &method, &cell->resolved, &derived);
     if (status)
         return status;
     const double middle =

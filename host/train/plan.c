@@ -176,7 +176,7 @@ static mbopt_status plan_length(const mbopt_problem *problem, const mbopt_option
                                 bool warm, mbopt_plan *plan, int64_t *planned)
 {
     const mbopt_method *method = &plan->method;
- double epochs = options->epochs;
+    double epochs = options->epochs;
     if (epochs == MBOPT_AUTO)
         epochs = options->steps == MBOPT_AUTO ? NAMED_EPOCHS : INFINITY;
     double steps = fmin(steps_for_epochs(method, epochs),
@@ -218,6 +218,22 @@ static int64_t default_period(const mbopt_sampler *sampler, mbopt_schedule sched
     return mbopt_next_epoch_end(sampler, 0);
 }
 
+/* A falling rate takes the noise out, at the cost of half the distance. svrg has no noise to take
+ * out, AdaGrad's steps fall by themselves, and a few large batches need all the distance they get.
+ */
+static mbopt_schedule derive_schedule(const mbopt_plan *plan, int64_t planned)
+{
+    enum { FEW_STEPS = 2000, LARGE_BATCH = 512 };
+    const mbopt_method *method = &plan->method;
+    if (method->anchor_period)
+        return MBOPT_SCHEDULE_CONSTANT;
+    const bool is_quiet =
+        method->sampler.batch_size >= mbopt_min(LARGE_BATCH, method->sampler.rows);
+    return method->rule.kind == MBOPT_OPTIMIZER_ADAGRAD || (is_quiet && planned <= FEW_STEPS)
+               ? MBOPT_SCHEDULE_PLATEAU
+               : MBOPT_SCHEDULE_LINEAR;
+}
+
 static mbopt_status plan_batches(const mbopt_problem *problem, mbopt_options *options,
                                  bool automatic, mbopt_method *method)
 {
@@ -227,9 +243,9 @@ static mbopt_status plan_batches(const mbopt_problem *problem, mbopt_options *op
                               : automatic          ? automatic_batch_size(rows)
                                                    : NAMED_BATCH_SIZE;
     method->sampler = mbopt_plan_sampler(options, rows);
-const mbopt_sampler *sampler = &method->sampler;
-if (options->optimizer == MBOPT_OPTIMIZER_SVRG)
-method->anchor_period = (int64_t)steps_to_draw(sampler, MBOPT_ANCHOR_EPOCHS);
+    const mbopt_sampler *sampler = &method->sampler;
+    if (options->optimizer == MBOPT_OPTIMIZER_SVRG)
+        method->anchor_period = (int64_t)steps_to_draw(sampler, MBOPT_ANCHOR_EPOCHS);
     if (options->line_search &&
         (sampler->batch_size < rows || sampler->kind == MBOPT_SAMPLING_REPLACE))
         return mbopt_fail(
@@ -242,7 +258,7 @@ method->anchor_period = (int64_t)steps_to_draw(sampler, MBOPT_ANCHOR_EPOCHS);
 mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, bool warm,
                              mbopt_plan *plan)
 {
-    static const double BOLDNESS = 3.0; /* of a single epoch, whose noise the finish removes */
+    static const double BOLDNESS = 2.0; /* of a single epoch, whose noise the finish removes */
     const bool derives_rate = options->lr == MBOPT_AUTO;
     const bool open_ended = options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO;
     *plan = (mbopt_plan){.ending = mbopt_plan_ending(options), .derives_rate = derives_rate};
@@ -273,17 +289,19 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
         return status;
     plan->averaged_steps = count_averaged_steps(method, options, planned);
     if (options->schedule == MBOPT_SCHEDULE_AUTO)
-        options->schedule = derives_rate && !method->anchor_period ? MBOPT_SCHEDULE_LINEAR : MBOPT_SCHEDULE_CONSTANT;
+        options->schedule = derives_rate ? derive_schedule(plan, planned) : MBOPT_SCHEDULE_CONSTANT;
     if (options->decay_steps == MBOPT_AUTO)
         options->decay_steps = default_period(&method->sampler, options->schedule, planned);
 
+    method->timetable = mbopt_plan_timetable(options, planned);
+
     const double start = mbopt_now();
     if (derives_rate)
-        status = mbopt_derive_rate(problem, &method->sampler, options, &options->lr);
+        status = mbopt_derive_rate(problem, method, options, &options->lr);
     if (plan->ending == MBOPT_ENDS_IN_QUASI_NEWTON)
         options->lr = fmin(BOLDNESS * options->lr, FLT_MAX);
     plan->rate_seconds = mbopt_now() - start;
     plan->tuning = (mbopt_tuning){(float)options->lr, (float)options->l2};
-    method->timetable = mbopt_plan_timetable(options, planned);
+
     return status;
 }

@@ -107,11 +107,26 @@ static double noise_share(const mbopt_sampler *sampler, int64_t batch_size)
     return batch_size == sampler->rows ? 0.0 : (m - b) / (b * (m - 1.0));
 }
 
-/* 1 / (2 L(b)), where the expected smoothness L(b) runs from the largest row's at b = 1 to the
- * whole objective's at b = m (Gower et al. 2019). Momentum magnifies only the noisy part. */
-static mbopt_status plain_rate(const mbopt_problem *problem, const mbopt_sampler *sampler,
+/* The rate times the curvature that full batches can take: a share of where the rule turns
+ * unstable. Heavy ball rings long before that, so its share is smaller. A `forgiving` run can
+ * exceed it. */
+static double stable_reach(const mbopt_options *options, bool forgiving)
+{
+    const double beta = mbopt_rule_has_momentum(options->optimizer) ? options->beta1 : 0.0;
+    if (options->optimizer == MBOPT_OPTIMIZER_NESTEROV)
+        return (forgiving ? 3.75 : 1.5) * (1.0 + beta) / (1.0 + 2.0 * beta);
+    return forgiving ? 3.75 - beta : 1.5 + 0.5 * beta;
+}
+
+/* The expected smoothness runs from the largest row's at batch size 1 to the whole objective's at a
+ * full batch (Gower et al. 2019). Momentum magnifies only the noisy part. A rate that falls to zero
+ * can start with more noise and, if the loss's slope is bounded, beyond its bound on the curvature.
+ */
+static mbopt_status plain_rate(const mbopt_problem *problem, const mbopt_method *method,
                                const mbopt_options *options, double largest_norm, double *rate)
 {
+    const mbopt_sampler *sampler = &method->sampler;
+    const bool ends_at_zero = mbopt_schedule_ends_at_zero(method->timetable.kind);
     double eigenvalue;
     const mbopt_status status = top_eigenvalue(problem, &eigenvalue);
     if (status)
@@ -121,9 +136,13 @@ static mbopt_status plain_rate(const mbopt_problem *problem, const mbopt_sampler
     const int64_t last = mbopt_batch_at(sampler, sampler->steps_per_pass - 1).count;
     const double noisy = fmax(share, noise_share(sampler, last) / 4.0) * largest_norm;
     const double rest = mbopt_rule_has_momentum(options->optimizer) ? 1.0 - options->beta1 : 1.0;
-    const double smoothness =
-        curvature_bound(problem) * ((1.0 - share) * eigenvalue + noisy / rest) + options->l2;
-    *rate = smoothness > 0.0 ? 0.5 / smoothness : 1.0;
+    const double reach =
+        stable_reach(options, ends_at_zero && problem->loss == MBOPT_LOSS_LOGISTIC);
+    const double noisy_reach = ends_at_zero || method->anchor_period ? 1.0 : 0.5;
+    const double inverse = curvature_bound(problem) *
+                               ((1.0 - share) * eigenvalue / reach + noisy / (rest * noisy_reach)) +
+                           2.0 * options->l2;
+    *rate = inverse > 0.0 ? 1.0 / inverse : 1.0;
     if (options->optimizer == MBOPT_OPTIMIZER_MOMENTUM_EMA)
         *rate /= rest;
     return MBOPT_OK;
@@ -141,15 +160,17 @@ double mbopt_score_size(const mbopt_problem *problem)
 
 /* These rules move every weight by about the rate, whatever the gradient's size, so a score moves
  * by about the rate times |x|. Larger batches, being less noisy, can afford more. */
-static double adaptive_rate(const mbopt_problem *problem, const mbopt_sampler *sampler,
+static double adaptive_rate(const mbopt_problem *problem, const mbopt_method *method,
                             const mbopt_options *options, double mean_norm)
 {
-    const double batch = fmin((double)sampler->batch_size, 4096.0);
-    double reach = 0.008 * sqrt(batch);
+    static const double RMSPROP_TRAVEL = 250.0;
+    double reach = 0.008 * pow(fmin((double)method->sampler.batch_size, 1024.0), 0.6);
     if (options->optimizer == MBOPT_OPTIMIZER_ADAGRAD)
         reach = 1.0; /* its own steps shrink as 1 / sqrt(k) */
+    /* It has no velocity to smooth its steps, and so short a memory that small batches lead it to a
+     * point beside the optimum: it does best if it is given no more steps than it needs. */
     if (options->optimizer == MBOPT_OPTIMIZER_RMSPROP)
-        reach /= 2.0; /* it has no velocity to smooth its steps */
+        reach = fmin(reach / 2.0, RMSPROP_TRAVEL / (1.0 + (double)method->timetable.planned_steps));
     return reach * mbopt_score_size(problem) / (mean_norm > 0.0 ? sqrt(mean_norm) : 1.0);
 }
 
@@ -171,7 +192,7 @@ static mbopt_status squared_norms(const mbopt_problem *problem, const mbopt_opti
     return MBOPT_OK;
 }
 
-mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_sampler *sampler,
+mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_method *method,
                                const mbopt_options *options, double *rate)
 {
     double mean_norm, largest_norm;
@@ -182,7 +203,7 @@ mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_sampler
         return mbopt_fail(MBOPT_ERR_DATA,
                           "the features are too large to train on unscaled; use --scale range");
     if (!mbopt_rule_has_squares(options->optimizer))
-        return plain_rate(problem, sampler, options, largest_norm, rate);
-    *rate = adaptive_rate(problem, sampler, options, mean_norm);
+        return plain_rate(problem, method, options, largest_norm, rate);
+    *rate = adaptive_rate(problem, method, options, mean_norm);
     return MBOPT_OK;
 }

@@ -19,7 +19,7 @@ mbopt_status mbopt_run_diverged(const mbopt_run *run, int64_t steps, const char 
 {
     const double lr = run->options->lr;
     double derived;
-    if (mbopt_derive_rate(run->problem, &run->plan->method.sampler, run->options, &derived))
+    if (mbopt_derive_rate(run->problem, &run->plan->method, run->options, &derived))
         derived = lr;
     return mbopt_fail(MBOPT_ERR_DIVERGED,
                       "training diverged by step %" PRId64 " at a rate of %g: %s; try --lr %.2g%s",

@@ -78,11 +78,9 @@ MBOPT_INLINE void factorise_left(double *triangle, int64_t first)
     }
 }
 
-/* The sums were float32, so each pivot is raised by what their rounding could have taken off it. */
-static bool factorise(double *triangle, int64_t order)
+static double factorise(double *triangle, int64_t order, double lift)
 {
-    static const double ROUNDING = 1e-6;
-    bool clear = true;
+    double least = 1.0;
     for (int64_t first = 0; first < order; first += FACTOR_ROWS) {
         const bool is_whole = first + FACTOR_ROWS <= order;
         if (is_whole)
@@ -93,12 +91,14 @@ static bool factorise(double *triangle, int64_t order)
                 const double *above = triangle + row_offset(j);
                 row[j] = (row[j] - long_dot(row, above, j)) / above[j];
             }
-            const double doubt = ROUNDING * row[i], pivot = row[i] - long_dot(row, row, i);
-            clear &= pivot > doubt;
-            row[i] = sqrt((pivot > 0.0 ? pivot : 0.0) + doubt);
+            const double pivot = row[i] - long_dot(row, row, i);
+            least = pivot / row[i] < least ? pivot / row[i] : least;
+            if (!(least > -0.5 * lift))
+                return least;
+            row[i] = sqrt(pivot + lift * row[i]);
         }
     }
-    return clear;
+    return least;
 }
 
 static void solve_factorised(const double *triangle, int64_t order, float *vector)
