@@ -84,6 +84,7 @@ static void test_schedules_by_hand(void)
         {"steps=3 schedule=inv-sqrt", 1.0 + M_SQRT1_2 + 0.57735027},
         {"steps=4 schedule=linear", 1.0 + 0.75 + 0.5 + 0.25},
         {"steps=3 schedule=cosine", 1.0 + 0.75 + 0.25},
+        {"steps=8 schedule=plateau", 7.0 + 0.5},
         {"steps=3 schedule=inv decay-steps=2", 1.0 + 2.0 / 3.0 + 0.5},
         {"steps=5 schedule=step decay-steps=2 decay-factor=0.5", 1.0 + 1.0 + 0.5 + 0.5 + 0.25},
         {"steps=6 schedule=step", 2.0 + 0.2 + 0.02},
@@ -109,7 +110,7 @@ static void test_defaults_stand_for_what_the_manual_says(void)
         {"epochs=2 lr=0.01 optimizer=rmsprop",
          "epochs=2 lr=0.01 optimizer=rmsprop beta2=0.9 eps-place=inside"},
         {"epochs=2 optimizer=sgd batch-size=999",
-         "epochs=2 optimizer=sgd batch-size=full schedule=linear"},
+         "epochs=2 optimizer=sgd batch-size=full schedule=plateau"},
     };
     table data = table_make(400, 6, 2, 2);
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
