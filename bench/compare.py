@@ -1,10 +1,11 @@
-"""Times mbopt beside JAX, PyTorch and scikit-learn, and prints the results as Markdown.
+"""Times mbopt beside JAX, PyTorch, scikit-learn and LIBLINEAR, and prints the results as Markdown.
 
     python bench/compare.py --mbopt build/mbopt --device cpu
     python bench/compare.py --mbopt build/mbopt --device cpu --suite other
     python bench/compare.py --mbopt build/mbopt --device cuda --teams --only '60000x784-b*'
     python bench/compare.py --mbopt build/mbopt --device cpu --only '*sweep*'
     python bench/compare.py --mbopt build/mbopt --device cpu --suite sparse --cache build/data
+    python bench/compare.py --mbopt build/mbopt --device cpu --suite optimum --cache build/data
 
 Every side fits the same logistic model, with an intercept and l2 = 1e-4, to the same generated
 float32 data, from zero weights at the same constant rate. A workload is named for its rows x
@@ -37,6 +38,19 @@ moves the intercept a hundredth as fast, which shows in its deviation. A `read` 
 
 The floor is the time to read the rows once at the measured memory bandwidth. Data that fits in a
 cache can beat it, and small batches on a GPU are bound by latency long before they reach it.
+
+The optimum suite instead times public problems to within 0.1% of their known minima, or 1% for a
+hinge or an l1 penalty. mbopt gets the unscaled data and no flag but the loss and that penalty. Its
+time is `prepare_seconds` plus `train_seconds`, to its own stop. A peer gets the scaled rows in its
+best layout, on the device, and is stopped at the loosest tolerance or the fewest iterations (to 5%)
+that reach the gap. Every model is checked in float64, and the exit status is 1 if mbopt's misses.
+
+An untimed search finds those settings. On the CPU it counts processor time on one thread, and it
+drops a solver once that is slower than the library's best so far. --cache keeps what it found, in a
+JSON file for each problem and library. The two best methods are then timed, on one thread and on
+all; a fit that takes seconds is not repeated. LIBLINEAR penalises its intercept unless it has -R,
+so it tries several values of -B. On a GPU the peer is PyTorch's L-BFGS, and mbopt's preparing
+includes starting CUDA and uploading the rows, which PyTorch gets free.
 """
 
 import argparse
@@ -59,19 +73,23 @@ from results import (
     AnyComparison,
     Comparison,
     LoadOutcome,
+    OptimumComparison,
     ReadingComparison,
     SweepComparison,
     SweepOutcome,
     Timing,
 )
+from solvers import LIBRARIES
 from time_jax_sweep import time_jax_sweep
 from time_mbopt import ENGINES, TEAMS, Mbopt
 from time_peer import time_peer
+from time_solvers import time_solvers
 from time_svmlight import time_svmlight
-from workloads import SUITES, AnyWorkload, Reading, Sweep, Workload
+from workloads import SUITES, AnyWorkload, Optimum, Reading, Sweep, Workload
 
 REPEATS = {"cpu": 5, "cuda": 3}
-PUBLIC_HELP = "holds w8a.xz and 20news-bydate.xz (default: %(default)s)"
+SUITE_NAMES = ("cpu", "cuda", "other", "sparse", "optimum")
+PUBLIC_HELP = "holds the public data sets, such as w8a.xz (default: %(default)s)"
 STARTED = time.monotonic()
 
 
@@ -82,24 +100,32 @@ def parse_arguments() -> tuple[argparse.Namespace, list[AnyWorkload]]:
     add = parser.add_argument
     add("--mbopt", type=Path, required=True, metavar="PROGRAM", help="the program to time")
     add("--device", choices=("cpu", "cuda"), required=True)
-    add("--suite", choices=("cpu", "cuda", "other", "sparse"), help="default: the device's own")
+    add("--suite", choices=SUITE_NAMES, help="default: the device's own")
     add("--only", nargs="+", default=["*"], metavar="NAME", help="workloads; * is a wildcard")
-    add("--peers", nargs="*", choices=PEERS, help="default: all that run on the device")
+    add("--peers", nargs="*", choices=[*{**PEERS, **LIBRARIES}], help="default: the suite's own")
     add("--teams", action="store_true", help="also force each team of the fused CUDA engine")
     add("--repeats", type=int, metavar="N", help="default: 5 on the CPU, 3 on a GPU")
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
-    add("--cache", type=Path, metavar="DIR", help="keep the data here, and reuse the sparse sets")
+    add(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="keep the data here; reuse sparse sets and searches",
+    )
     add("--public", type=Path, default=Path("../shared/data"), metavar="DIR", help=PUBLIC_HELP)
     arguments = parser.parse_args()
 
     device = arguments.device
-    available = [name for name, peer in PEERS.items() if device in peer.devices]
+    available = usual = [name for name, peer in PEERS.items() if device in peer.devices]
+    if arguments.suite == "optimum":
+        available = [name for name, library in LIBRARIES.items() if device in library.devices]
+        usual = [name for name in available if LIBRARIES[name].devices[0] == device]
     if arguments.peers is None:
-        arguments.peers = available
+        arguments.peers = usual
     if arguments.repeats is None:
         arguments.repeats = REPEATS[device]
     if not set(arguments.peers) <= set(available):
-        parser.error(f"the peers on {device} are {', '.join(available)}")
+        parser.error(f"this suite's peers on {device} are {', '.join(available)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
     if arguments.teams and device != "cuda":
@@ -185,11 +211,23 @@ def compare_reading(
     return ReadingComparison(reading, ours, peers)
 
 
+def compare_optimum(
+    arguments: argparse.Namespace, workload: Optimum, mbopt: Mbopt
+) -> OptimumComparison:
+    public, repeats, peers = arguments.public, arguments.repeats, {}
+    for name in arguments.peers:
+        title = LIBRARIES[name].title
+        announce(f"{title} on {workload.name}")
+        peers[title] = time_solvers(name, workload, public, mbopt.folder, mbopt.device, repeats)
+    announce(f"mbopt on {workload.name}")
+    return OptimumComparison(workload, mbopt.time_optimum(workload, public, repeats), peers)
+
+
 def compare(
     arguments: argparse.Namespace, workloads: Sequence[AnyWorkload], folder: Path
 ) -> list[AnyComparison]:
-    announce("generating data")
-    for shape in {workload.shape for workload in workloads}:
+    for shape in {workload.shape for workload in workloads if not isinstance(workload, Optimum)}:
+        announce(f"preparing {shape.name}")
         if shape.sparse:
             sparse_data.prepare(folder, shape, arguments.public)
         else:
@@ -199,10 +237,12 @@ def compare(
     singles = [workload for workload in workloads if isinstance(workload, Workload)]
     sweeps = [workload for workload in workloads if isinstance(workload, Sweep)]
     readings = [workload for workload in workloads if isinstance(workload, Reading)]
+    optima = [workload for workload in workloads if isinstance(workload, Optimum)]
     return [
         *(compare_runs(arguments, singles, mbopt) if singles else []),
         *(compare_sweep(arguments, sweep, mbopt) for sweep in sweeps),
         *(compare_reading(arguments, reading, mbopt) for reading in readings),
+        *(compare_optimum(arguments, workload, mbopt) for workload in optima),
     ]
 
 

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import sparse_data
-from workloads import Shape, Workload
+from workloads import Optimum, Shape, Workload
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
+Reals = NDArray[np.floating[Any]]
+Model = tuple[Reals, Reals]  # the weights and the intercept
 
 
 def paths(folder: Path, shape: Shape) -> tuple[Path, Path]:
@@ -37,19 +39,28 @@ def generate(folder: Path, shape: Shape) -> None:
 class Problem:
     x: Any  # a NumPy array, or SciPy's CSR
     labels: Indices
-    targets: Floats  # the labels as probabilities: [rows] for two classes, else [rows, classes]
+    targets: Floats  # values, or labels as probabilities: [rows], or [rows, classes] from 3 classes
 
-    def objective(self, workload: Workload, weights: Floats, intercept: Floats) -> float:
-        """`weights` is [features] for two classes, else [features, classes]."""
+    def objective(self, workload: Workload | Optimum, weights: Reals, intercept: Reals) -> float:
+        """`weights` is [features] for one output, else [features, classes]."""
         scores = (self.x @ weights + intercept).astype(np.float64)
-        if workload.loss == "hinge":
-            total = np.maximum(0, 1 - (2 * self.targets - 1) * scores).sum()
+        if workload.loss == "squared":
+            total = np.square(scores - self.targets).sum() / 2
+        elif workload.loss in ("hinge", "squared-hinge"):
+            shortfalls = np.maximum(0, 1 - (2 * self.targets - 1) * scores)
+            total = (shortfalls if workload.loss == "hinge" else np.square(shortfalls)).sum()
         else:
             one_output = scores.ndim == 1
             normalisers = np.logaddexp(0, scores) if one_output else np.logaddexp.reduce(scores, 1)
             total = normalisers.sum() - (scores * self.targets).sum()
         penalty = workload.l2 / 2 * np.square(weights, dtype=np.float64).sum()
+        penalty += workload.l1 * np.abs(weights).sum(dtype=np.float64)
         return float(total / len(scores) + penalty)
+
+
+def as_targets(labels: Indices, shape: Shape) -> Floats:
+    targets = labels if shape.outputs == 1 else np.eye(shape.classes)[labels]
+    return targets.astype(np.float32)
 
 
 def load(folder: Path, shape: Shape) -> Problem:
@@ -58,5 +69,4 @@ def load(folder: Path, shape: Shape) -> Problem:
     else:
         x, labels = (np.load(path) for path in paths(folder, shape))
         x /= np.maximum(x.max(axis=0), -x.min(axis=0))  # --scale range, on columns that span zero
-    targets = labels if shape.outputs == 1 else np.eye(shape.classes)[labels]
-    return Problem(x, labels, targets.astype(np.float32))
+    return Problem(x, labels, as_targets(labels, shape))

@@ -12,8 +12,10 @@ from results import (
     Comparison,
     Failure,
     Load,
+    OptimumComparison,
     Outcome,
     ReadingComparison,
+    Solve,
     SweepComparison,
     SweepTiming,
     Timing,
@@ -21,6 +23,8 @@ from results import (
 from workloads import Workload
 
 Row = dict[str, str]
+
+NOTICEABLE_SECONDS = 0.05
 
 
 def table(rows: Sequence[Row]) -> str:
@@ -123,6 +127,59 @@ def reading_problems(comparison: ReadingComparison) -> list[str]:
     ]
 
 
+def optimum_row(comparison: OptimumComparison) -> Row:
+    row = {f"ms to within {comparison.workload.gap:.1%}": comparison.workload.name}
+    for side, outcome in comparison.outcomes.items():
+        if isinstance(outcome, Failure):
+            row[side] = "-" if outcome.refused else "failed"
+        else:
+            mark = "" if comparison.arrived(outcome) else " (missed)"
+            row[side] = number(1e3 * outcome.seconds) + mark
+    row["speed-up"] = f"{comparison.speed_up:.2f}x" if comparison.speed_up else "-"
+    ours = comparison.ours
+    row["mbopt preparing"] = number(1e3 * ours.prepare_seconds) if isinstance(ours, Solve) else "-"
+    row["mbopt's gap"] = f"{ours.gap:.4%}" if isinstance(ours, Solve) else "-"
+    return row
+
+
+def method_row(comparison: OptimumComparison) -> Row:
+    return {"methods": comparison.workload.name} | {
+        side: outcome.method if isinstance(outcome, Solve) else "-"
+        for side, outcome in comparison.outcomes.items()
+    }
+
+
+def optimum_parts(comparisons: Sequence[OptimumComparison]) -> list[str]:
+    parts = []
+    for gap in dict.fromkeys(comparison.workload.gap for comparison in comparisons):
+        group = [comparison for comparison in comparisons if comparison.workload.gap == gap]
+        parts += [table([optimum_row(member) for member in group]), mean_speed_up(group)]
+    behind = [
+        comparison.workload.name
+        for comparison in comparisons
+        if isinstance(comparison.ours, Solve)
+        and comparison.speed_up
+        and NOTICEABLE_SECONDS / comparison.ours.seconds < comparison.speed_up < 1
+    ]
+    if behind:
+        parts.append(
+            f"Behind a peer that takes over {1e3 * NOTICEABLE_SECONDS:g} ms: {', '.join(behind)}."
+        )
+    return [*parts, table([method_row(comparison) for comparison in comparisons])]
+
+
+def optimum_problems(comparison: OptimumComparison) -> list[str]:
+    found = []
+    for side, outcome in comparison.outcomes.items():
+        if isinstance(outcome, Failure):
+            found.append(f"{side}: {outcome.reason}")
+        elif not comparison.arrived(outcome):
+            found.append(f"{side}: its objective is {outcome.gap:+.4%} from the minimum")
+        elif outcome.untried:
+            found.append(f"{side}: the search had no time for {'; '.join(outcome.untried)}")
+    return found
+
+
 def sweep_row(comparison: SweepComparison) -> Row:
     sweep, ours = comparison.workload, comparison.ours
     row = {"ms per sweep": sweep.name, "runs": str(sweep.runs)}
@@ -163,6 +220,8 @@ def problems(comparison: AnyComparison) -> list[str]:
         return sweep_problems(comparison)
     if isinstance(comparison, ReadingComparison):
         return reading_problems(comparison)
+    if isinstance(comparison, OptimumComparison):
+        return optimum_problems(comparison)
     found = []
     for side, outcome in comparison.outcomes.items():
         if isinstance(outcome, Failure):
@@ -230,11 +289,14 @@ def as_markdown(comparisons: Sequence[AnyComparison], machine: Machine) -> str:
     if singles:
         with_memory = any(comparison.peak_bytes for comparison in singles)
         parts.append(table([check_row(comparison, with_memory) for comparison in singles]))
-    parts += [
-        "A deviation is the gap between a side's objective and mbopt's after as many steps, as a\n"
-        f"share of mbopt's descent from zero weights. Over {TOLERANCE:.0%} is a mismatch.",
-        notes(comparisons),
-    ]
+    if singles or sweeps:
+        parts.append(
+            "A deviation is the gap between a side's objective and mbopt's after as many steps, as "
+            f"a\nshare of mbopt's descent from zero weights. Over {TOLERANCE:.0%} is a mismatch."
+        )
+    if optima := [c for c in comparisons if isinstance(c, OptimumComparison)]:
+        parts += optimum_parts(optima)
+    parts.append(notes(comparisons))
     return "\n\n".join(part for part in parts if part)
 
 

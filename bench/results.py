@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from workloads import Reading, Sweep, Workload
+from workloads import Optimum, Reading, Sweep, Workload
 
 MBOPT = "mbopt"  # the column with the engine and the team left on auto
 
 # The sides shuffle differently, so their objectives agree only to within the sampling noise.
 TOLERANCE = 0.1
+
+LEAST_GAP = -1e-5  # the known minima are rounded to six digits
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,21 @@ class Load:
     detail: str = ""  # a peer's version
 
 
+@dataclass(frozen=True)
+class Solve:
+    seconds: float
+    gap: float  # of its model's objective, in float64
+    method: str
+    detail: str = ""  # a peer's version
+    prepare_seconds: float = 0  # mbopt's, a part of `seconds`
+    untried: list[str] = field(default_factory=list)  # solvers that the search had no time for
+
+
 Outcome = Timing | Failure
 SweepOutcome = SweepTiming | Failure
 LoadOutcome = Load | Failure
-AnyOutcome = Outcome | SweepOutcome | LoadOutcome
+SolveOutcome = Solve | Failure
+AnyOutcome = Outcome | SweepOutcome | LoadOutcome | SolveOutcome
 
 
 def deviation(workload: Workload, objective: float, reference: float) -> float | None:
@@ -178,4 +191,28 @@ class ReadingComparison:
         return speed_up(self.ours, self.peers) if self.sound else None
 
 
-AnyComparison = Comparison | SweepComparison | ReadingComparison
+@dataclass(frozen=True)
+class OptimumComparison:
+    workload: Optimum
+    ours: SolveOutcome
+    peers: dict[str, SolveOutcome]
+
+    @property
+    def outcomes(self) -> dict[str, SolveOutcome]:
+        return {MBOPT: self.ours} | self.peers
+
+    def arrived(self, solve: Solve) -> bool:
+        return LEAST_GAP <= solve.gap <= self.workload.gap
+
+    @property
+    def sound(self) -> bool:
+        """mbopt ran, and everything that ran ended within the gap above the minimum."""
+        solves = [side for side in self.outcomes.values() if isinstance(side, Solve)]
+        return isinstance(self.ours, Solve) and all(map(self.arrived, solves))
+
+    @property
+    def speed_up(self) -> float | None:
+        return speed_up(self.ours, self.peers) if self.sound else None
+
+
+AnyComparison = Comparison | SweepComparison | ReadingComparison | OptimumComparison

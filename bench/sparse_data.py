@@ -2,7 +2,7 @@
 
 import lzma
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,18 +91,27 @@ def prepare(folder: Path, shape: Shape, public: Path) -> None:
     unfinished.rename(arrays)
 
 
-def load(folder: Path, shape: Shape) -> tuple[sparse.csr_array, NDArray[np.int32]]:
-    """Gives the rows after --scale range, for values that are never negative, and their classes."""
-    with np.load(arrays_path(folder, shape)) as saved:
-        values, columns, starts = saved["values"], saved["columns"], saved["starts"]
-        labels = saved["labels"]
-    for column in np.flatnonzero(np.bincount(columns) == shape.rows):
+def scale_range(x: sparse.csr_array) -> tuple[NDArray[Any], NDArray[Any]]:
+    """--scale range in place, for values that are never negative. Gives shifts and divisors."""
+    (rows, features), values, columns = x.shape, x.data, x.indices
+    shifts, highest = np.zeros((2, features), values.dtype)
+    for column in np.flatnonzero(np.bincount(columns) == rows):
         own = columns == column
-        values[own] -= values[own].min()
-    highest = np.zeros(shape.features, np.float32)
+        shifts[column] = values[own].min()
+        values[own] -= shifts[column]
     np.maximum.at(highest, columns, values)
-    values /= np.where(highest > 0, highest, 1)[columns]
-    return sparse.csr_array((values, columns, starts), (shape.rows, shape.features)), labels
+    divisors = np.where(highest > 0, highest, 1)
+    values /= divisors[columns]
+    return shifts, divisors
+
+
+def load(folder: Path, shape: Shape) -> tuple[sparse.csr_array, NDArray[np.int32]]:
+    """Gives the rows after --scale range, and their classes."""
+    with np.load(arrays_path(folder, shape)) as saved:
+        arrays, labels = (saved["values"], saved["columns"], saved["starts"]), saved["labels"]
+    x = sparse.csr_array(arrays, (shape.rows, shape.features))
+    scale_range(x)
+    return x, labels
 
 
 def with_ones(x: sparse.csr_array) -> sparse.csr_array:

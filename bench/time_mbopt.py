@@ -9,11 +9,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+
 import problem
+import public_data
 import sparse_data
 from child import run_child
-from results import Failure, Load, LoadOutcome, Outcome, SweepOutcome, SweepTiming, Timing
-from workloads import L2, Reading, Shape, Sweep, Workload
+from results import (
+    Failure,
+    Load,
+    LoadOutcome,
+    Outcome,
+    Solve,
+    SolveOutcome,
+    SweepOutcome,
+    SweepTiming,
+    Timing,
+)
+from workloads import L2, Optimum, Reading, Shape, Sweep, Workload
 
 # A team forced on a shape far from its own can take minutes.
 TIMEOUT_SECONDS = {"cpu": 120, "cuda": 30}
@@ -61,6 +74,11 @@ class Mbopt:
         else:
             rows_path, labels_path = problem.paths(self.folder, shape)
             data = [str(rows_path), f"--labels={labels_path}"]
+        return self.command_on(data, verb, options)
+
+    def command_on(
+        self, data: Sequence[str], verb: str, options: Mapping[str, object]
+    ) -> list[str]:
         flags = [f"--{name}={value}" for name, value in {"device": self.device, **options}.items()]
         return [str(self.program), verb, *data, *flags, "--json", "--quiet"]
 
@@ -131,6 +149,31 @@ class Mbopt:
             seconds = report["load_seconds"] - report["prepare_seconds"]
             loads.append(Load(seconds, report["rows"], report["features"]))
         return sorted(loads, key=lambda load: load.seconds)[repeats // 2]
+
+    def time_optimum(self, workload: Optimum, public: Path, repeats: int) -> SolveOutcome:
+        """To its own stop. Every repeat writes the same model, so the last is checked."""
+        from safetensors.numpy import load_file
+
+        path = self.folder / f"{workload.name}.model"
+        penalty = {"l1": workload.l1, "l2": workload.l2} if workload.l1 else {}
+        data = public_data.mbopt_arguments(public, workload.shape, self.folder)
+        command = self.command_on(data, "train", {"loss": workload.loss, **penalty})
+        timings = []
+        for _ in range(repeats):
+            ended = run_child([*command, "-o", path], TIMEOUT_SECONDS[self.device])
+            if ended.status != 0:
+                return Failure(ended.reason)
+            report = json.loads(ended.output)
+            preparing = report["prepare_seconds"]
+            timings.append((preparing + report["train_seconds"], preparing))
+        seconds, preparing = sorted(timings)[repeats // 2]
+
+        saved, scaled = load_file(path), public_data.load(public, workload.shape)
+        path.unlink()
+        model = scaled.convert(*(saved[key].astype(np.float64) for key in ("weights", "intercept")))
+        gap = workload.gap_of(scaled.problem.objective(workload, *model))
+        method = f"{report['epochs']:.0f} epochs" + ("" if report["converged"] else ", unconverged")
+        return Solve(seconds, gap, method, prepare_seconds=preparing)
 
     def peak_bytes(self, workload: Workload) -> int | None:
         timeout = TIMEOUT_SECONDS[self.device]

@@ -3,23 +3,29 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 L2 = 1e-4
 BETA1, BETA2, EPS = 0.9, 0.999, 1e-8  # mbopt's defaults for Adam
+
+# Public data sets that are not NAME.xz. Fashion-MNIST is where Debian's package puts it.
+PUBLIC_FILES = {
+    "white-wine": "winequality-white.csv.xz",
+    "fashion-mnist": "/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz",
+}
 
 
 @dataclass(frozen=True)
 class Shape:
     rows: int
     features: int
-    classes: int = 2
+    classes: int = 2  # 0 for regression
     entries: int = 0  # the non-zeros of sparse rows; 0 for dense ones
     source: str = ""  # the name of a public data set; else the rows are generated
 
     @property
     def outputs(self) -> int:
-        return 1 if self.classes == 2 else self.classes
+        return self.classes if self.classes > 2 else 1
 
     @property
     def sparse(self) -> bool:
@@ -35,7 +41,7 @@ class Shape:
         return self.source or (f"zipf-{size}" if self.sparse else size)
 
     def public_path(self, folder: Path) -> Path:
-        return folder / f"{self.source}.xz"
+        return folder / PUBLIC_FILES.get(self.source, f"{self.source}.xz")
 
 
 Optimizer = Literal["sgd", "adagrad", "adam"]
@@ -52,6 +58,7 @@ class Workload:
     given_rate: float | None = None
     loss: Literal["logistic", "hinge"] = "logistic"
     l2: float = L2
+    l1: ClassVar[float] = 0
 
     @property
     def full_batch(self) -> bool:
@@ -98,6 +105,31 @@ class Reading:
     @property
     def name(self) -> str:
         return f"{self.shape.name}-read"
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """From zero weights to within `gap` of the least objective, by any method."""
+
+    shape: Shape
+    minimum: float
+    loss: Literal["logistic", "hinge", "squared-hinge", "squared"] = "logistic"
+    l1: float = 0  # takes the place of the l2 penalty
+
+    @property
+    def l2(self) -> float:
+        return 0 if self.l1 else L2
+
+    @property
+    def name(self) -> str:
+        return f"{self.shape.name}-{self.loss}" + ("-l1" if self.l1 else "")
+
+    @property
+    def gap(self) -> float:
+        return 1e-2 if self.l1 or self.loss == "hinge" else 1e-3
+
+    def gap_of(self, objective: float) -> float:
+        return objective / self.minimum - 1
 
 
 @dataclass(frozen=True)
@@ -163,6 +195,8 @@ ZIPF = Shape(1_000_000, 1_000_000, entries=100_000_000)
 NARROW_ZIPF = replace(ZIPF, features=100_000)
 NEWSGROUPS = Shape(11_314, 126_480, 20, 1_783_802, "20news-bydate")
 W8A = Shape(49_749, 300, 2, 579_586, "w8a")
+A9A = Shape(32_561, 123, 2, 451_592, "a9a")
+WHITE_WINE = Shape(4898, 11, 7, source="white-wine")
 
 SWEEPS = [Sweep(WIDE, 5e-5), Sweep(Shape(100_000, 123), 1e-4)]
 
@@ -174,7 +208,7 @@ SPREAD_METHODS: list[tuple[int, Optimizer, float]] = [
     (128, "adam", 1e-4),
 ]
 
-AnyWorkload = Workload | Sweep | Reading
+AnyWorkload = Workload | Sweep | Reading | Optimum
 
 SUITES: dict[str, list[AnyWorkload]] = {
     "cpu": [
@@ -208,6 +242,22 @@ SUITES: dict[str, list[AnyWorkload]] = {
         sparse_steps(32, "adagrad", 0.03),
         sparse_steps(256, "adam", 1e-3),
         sparse_steps(4096, "adam", 3e-4, steps=2048),
+    ],
+    # The minima come from L-BFGS in float64, on a finely smoothed loss for the hinge.
+    "optimum": [
+        Optimum(A9A, 0.324413),
+        Optimum(A9A, 0.422226, "squared-hinge"),
+        Optimum(W8A, 0.0615969),
+        Optimum(Shape(2000, 180, 3, 91_233, "dna.scale"), 0.0370422),
+        Optimum(Shape(8192, 12, 0, source="cpusmall"), 49.8325, "squared"),
+        Optimum(replace(WHITE_WINE, classes=0), 0.284250, "squared"),
+        Optimum(WHITE_WINE, 1.111364),
+        Optimum(NEWSGROUPS, 0.493565),
+        Optimum(Shape(60_000, 784, 10, source="fashion-mnist"), 0.379359),
+        Optimum(A9A, 0.351721, "hinge"),
+        Optimum(W8A, 0.0333178, "hinge"),
+        Optimum(A9A, 0.326837, l1=1e-4),
+        Optimum(W8A, 0.0650750, l1=1e-4),
     ],
     # Shapes that the code is not tuned on, to show whether its speed carries over.
     "other": [
