@@ -111,8 +111,9 @@ static void plain_pass(const mbopt_problem *problem, const float *weights, doubl
         const double share = 1.0 / (double)problem->rows.count;
         double total = 0.0;
         spell_out(problem, i, x);
+        memset(z, 0, problem->outputs * sizeof *z);
         for (int k = 0; k < problem->outputs; total += exp(z[k++]))
-            for (int64_t j = z[k] = 0; j < width; j++)
+            for (int64_t j = 0; j < width; j++)
                 z[k] += x[j] * weights[k * width + j];
         const bool squared = problem->loss == MBOPT_LOSS_SQUARED;
         means[0] += share * s * (squared ? pow(z[0] - y, 2.0) / 2.0 : log(total) - z[(int)y]);

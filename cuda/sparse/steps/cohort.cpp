@@ -65,9 +65,9 @@ void Cohort::allocate_weights(const mbopt_cohort &cohort)
     cells = allocate_zeros<float>(turns * teams * job.cells.team_pitch,
                                   "the weights and their state", stream);
     slopes = allocate_zeros<float>(teams * job.slots * count, "a batch's slopes", stream);
-    shared_sums = allocate<float>(teams * plan.tiles * count, "partial sums");
-    arrivals =
-        allocate_zeros<unsigned>(teams * plan.tiles * plan.columns.groups, "partial sums", stream);
+    shared_sums = allocate<float>(teams * most_tiles(plan) * count, "partial sums");
+    arrivals = allocate_zeros<unsigned>(teams * most_tiles(plan) * plan.columns.groups,
+                                        "partial sums", stream);
     overflow = allocate_zeros<int>(1, "a flag", stream);
     if (method.anchor_period) {
         anchors = allocate_zeros<float>(turns * anchors_per_turn(), "svrg's slopes", stream);

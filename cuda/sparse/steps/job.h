@@ -8,8 +8,7 @@
 namespace mbopt::sparse {
 
 /* Each team's weights and state, for the features and then the extras. A feature's columns are
- * adjacent. So are its fields, unless every weight takes every step: then each field is an array.
- */
+ * adjacent, and so are its fields, except that stepping every weight wants an array for each. */
 struct Cells {
     float *weights; // [teams][features + extras][columns], by these pitches
     int64_t team_pitch;
@@ -42,7 +41,7 @@ struct Job {
     const Column *columns; // [tunings][outputs]
     Cells cells;
     float *slopes;   // [teams][slots][columns]
-    Meeting meeting; // [teams]...
+    Meeting meeting; // one for each team, end to end
     int64_t slots;
     const mbopt_step *steps;
 

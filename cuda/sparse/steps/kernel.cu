@@ -14,8 +14,8 @@ struct Team {
           part_of_seed(team_index() - seed * job.plan.teams_per_seed),
           workers(block_size() / WARP - 1), crew{block_index() * workers + warp_index(),
                                                  job.plan.members * workers, !job.plan.grid},
-          meeting{job.meeting.sums + int64_t{team_index()} * job.plan.tiles * columns.count,
-                  job.meeting.arrivals + int64_t{team_index()} * job.plan.tiles * columns.groups},
+          meeting{job.meeting.sums + team_index() * most_tiles(job.plan) * columns.count,
+                  job.meeting.arrivals + team_index() * most_tiles(job.plan) * columns.groups},
           slopes(job.slopes + team_index() * job.slots * columns.count)
     {
     }
@@ -201,7 +201,7 @@ __device__ void step_every_weight(const Team &team, Moment now)
 __device__ void score_offsets(const Team &team)
 {
     const int64_t features = team.job.problem.features;
-    const int parts = team.job.plan.tiles;
+    const int parts = team.job.plan.offset_tiles;
     const auto part_at = [&](int part) {
         return Tile{features * part / parts, features * (part + 1) / parts, 0, part, parts};
     };
@@ -250,7 +250,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
                    [&] { fetch_list_ahead(team, staged, staged.by_feature, features, left); });
         if (UPKEEP == MBOPT_UPKEEP_EVERY)
             team.phase([&] { step_every_weight(team, now); });
-        if (UPKEEP == MBOPT_UPKEEP_EVERY && job.problem.offsets)
+        if (UPKEEP == MBOPT_UPKEEP_EVERY && job.plan.offset_tiles)
             team.phase([&] { score_offsets(team); });
     }
 }

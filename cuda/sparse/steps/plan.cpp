@@ -22,21 +22,28 @@ struct Shape {
     int cohorts;
 };
 
-/* A tile for each warp, or as many more as keep float32 sums short. Each block has one more warp,
- * which only fetches ahead. */
-void size_blocks(Plan &plan)
+/* A tile for each warp that the list can keep busy, or as many more as keep float32 sums short. */
+int tiles_for(const Plan &plan, double entries)
 {
     constexpr double LONGEST_TILE = 512;
+    const int shortest = std::min(WARP, ROUNDS_PER_TRIP * entries_per_round(plan.columns));
+    const double filling = std::max(1, plan.members * MOST_WORKERS / plan.columns.groups);
+    return static_cast<int>(std::min(std::ceil(entries / shortest),
+                                     filling * std::ceil(entries / filling / LONGEST_TILE)));
+}
+
+/* Each block has one more warp than works on tiles, which only fetches ahead. */
+void size_blocks(const mbopt_problem &problem, Plan &plan)
+{
     constexpr int ROUNDS_WORTH_A_MEETING = 4 * ROUNDS_PER_TRIP;
     const int height = entries_per_round(plan.columns), groups = plan.columns.groups;
-    const double filling = std::max(1, plan.members * MOST_WORKERS / groups);
-    const double tiles =
-        std::min(std::ceil(plan.entries / std::min(WARP, ROUNDS_PER_TRIP * height)),
-                 filling * std::ceil(plan.entries / filling / LONGEST_TILE));
-    plan.tiles = static_cast<int>(tiles);
+    const bool needs_all = plan.upkeep == MBOPT_UPKEEP_EVERY;
+    plan.tiles = tiles_for(plan, plan.entries);
+    plan.offset_tiles = needs_all && problem.offsets
+                            ? tiles_for(plan, static_cast<double>(problem.rows.features))
+                            : 0;
     plan.longest_whole = int64_t{ROUNDS_WORTH_A_MEETING} * height;
     const int64_t warps = mbopt_ceil_div(int64_t{plan.tiles} * groups, plan.members);
-    const bool needs_all = plan.upkeep == MBOPT_UPKEEP_EVERY;
     plan.threads =
         WARP * (1 + static_cast<int>(needs_all ? MOST_WORKERS : mbopt_min(warps, MOST_WORKERS)));
 }
@@ -108,7 +115,7 @@ void for_each_team(const Shape &shape, Plan plan, int resident, mbopt_team team,
     const auto offer = [&](bool grid, int members) {
         plan.grid = grid;
         plan.members = members;
-        size_blocks(plan);
+        size_blocks(shape.problem, plan);
         estimate(shape, plan);
         visit(plan);
     };

@@ -19,11 +19,18 @@ struct Plan {
     bool grid;
     int members, threads;
     int tiles;             // that each batch is cut into
+    int offset_tiles;      // that the offsets are, if every step scores them
     int64_t longest_whole; // see Cut
     double entries;        // expected in a batch, with the extras
     double step_seconds;   // an estimate, for all the turns
     bool takes_turns;      // with other cohorts, on the whole card; else it runs beside them
 };
+
+/* The tiles that a team's meeting has room for. */
+MBOPT_INLINE int64_t most_tiles(const Plan &plan)
+{
+    return mbopt_max(plan.tiles, plan.offset_tiles);
+}
 
 /* The plan expected to be fastest, when `cohorts` share the card. A step of one turn has about
  * `most_entries` at most, unless one batch has more. */

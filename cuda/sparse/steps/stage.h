@@ -41,7 +41,7 @@ public:
     /* Queues the staging of `steps` of the lines' steps from `first`, which have `entries`. */
     Staged fill(const Job &job, const Lines &lines, int64_t first, int64_t steps, int64_t entries);
 
-    const cudaStream_t stream;   // NOLINT(misc-misplaced-const)
+    cudaStream_t stream;
     const int64_t usual_entries; // more are staged at once only if one step has them
 
 private:
