@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reading.h"
 #include "report.h"
 
 typedef struct {
@@ -111,21 +112,6 @@ static error_t parse_training_option(int key, const char *value, struct argp_sta
     return 0;
 }
 
-const char *storage_name(mbopt_storage storage)
-{
-    static const char *const names[] = {"auto", "dense", "sparse"};
-    return names[storage];
-}
-
-static mbopt_storage parse_storage(const char *word, struct argp_state *state)
-{
-    for (mbopt_storage storage = MBOPT_STORAGE_AUTO; storage <= MBOPT_STORAGE_SPARSE; storage++)
-        if (strcmp(word, storage_name(storage)) == 0)
-            return storage;
-    argp_error(state, "--storage takes auto, dense or sparse, not '%.200s'", word);
-    return MBOPT_STORAGE_AUTO;
-}
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type */
 static error_t parse_argument(int key, char *value, struct argp_state *state)
 {
@@ -145,8 +131,9 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case KEY_LABELS:
         arguments->labels = value;
         break;
-    case KEY_STORAGE:
-        arguments->storage = parse_storage(value, state);
+    case KEY_THREADS:
+        if (mbopt_options_set(&arguments->options, "threads", value) != MBOPT_OK)
+            argp_error(state, "%s", mbopt_last_error());
         break;
     case KEY_WEIGHTS:
         arguments->weights = value;
@@ -208,6 +195,8 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
             argp_error(state, "%s", mbopt_last_error());
         break;
     default:
+        if (reading_flag_parse(key, value, state, &arguments->reading))
+            break;
         return parse_training_option(key, value, state);
     }
     return 0;
@@ -215,7 +204,8 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
 
 command_arguments arguments_parse(const command_syntax *syntax, int argc, char **argv)
 {
-    parse_state parse = {syntax, {.options = MBOPT_OPTIONS_INIT}};
+    parse_state parse = {syntax,
+                         {.reading = MBOPT_READ_OPTIONS_INIT, .options = MBOPT_OPTIONS_INIT}};
     struct argp_option *flags = list_flags(syntax);
     static const char *const operands[2][2] = {{NULL, "DATA"}, {"MODEL", "MODEL DATA"}};
     const struct argp parser = {.options = flags,
@@ -232,10 +222,11 @@ command_arguments arguments_parse(const command_syntax *syntax, int argc, char *
 
 mbopt_read_options arguments_reading(const command_arguments *arguments, const mbopt_model *model)
 {
-    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    mbopt_read_options options = arguments->reading;
     options.labels_path = arguments->labels;
-    options.model = model;
-    options.storage = arguments->storage;
+    if (model)
+        options.model = model;
+    options.on_remark = report_library_remark;
     options.threads = arguments->options.threads;
     return options;
 }

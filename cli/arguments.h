@@ -8,6 +8,15 @@
 enum {
     KEY_LABELS = 256,
     KEY_STORAGE,
+    KEY_LABEL_COLUMN,
+    KEY_IGNORE_COLUMNS,
+    KEY_TEXT_COLUMNS,
+    KEY_SEPARATOR,
+    KEY_DECIMAL,
+    KEY_HEADER,
+    KEY_SKIP_LINES,
+    KEY_ENCODING,
+    KEY_THREADS,
     KEY_WEIGHTS,
     KEY_HISTORY,
     KEY_PROBABILITIES,
@@ -31,7 +40,17 @@ enum { MAX_TRAINING_OPTIONS = 128 };
 #define SHORT_HELP_FLAG {.key = 'h', .flags = OPTION_HIDDEN}
 #define READING_FLAGS \
     {"labels", KEY_LABELS, "FILE", 0, "The labels of .npy or IDX data", 0}, \
+    {"label-column", KEY_LABEL_COLUMN, "NAME|N", 0, \
+     "The CSV column of labels, from 1 (default: label, target or class, else the last)", 0}, \
+    {"ignore-columns", KEY_IGNORE_COLUMNS, "LIST", 0, "CSV columns to leave out: id,3", 0}, \
+    {"text-columns", KEY_TEXT_COLUMNS, "LIST", 0, "CSV columns whose numbers are categories", 0}, \
+    {"separator", KEY_SEPARATOR, "CHAR", 0, "Between CSV cells; or tab, or space", 0}, \
+    {"decimal", KEY_DECIMAL, "NAME", 0, "The decimal mark in CSV: auto (default), point, comma", 0}, \
+    {"header", KEY_HEADER, "NAME", 0, "Whether CSV has a header: auto (default), yes, no", 0}, \
+    {"skip-lines", KEY_SKIP_LINES, "N", 0, "Lines to skip at the top of a CSV file", 0}, \
+    {"encoding", KEY_ENCODING, "NAME", 0, "Of text that is not UTF-8, such as windows-1252", 0}, \
     {"storage", KEY_STORAGE, "NAME", 0, "How rows are kept: auto (default), dense, sparse", 0}
+#define THREADS_FLAG {"threads", KEY_THREADS, "N", 0, "The most threads to use", 0}
 #define WEIGHTS_FLAG \
     {"weights", KEY_WEIGHTS, "FILE", 0, "A weight for each row: one number a line, or .npy", 0}
 #define JSON_FLAG {"json", KEY_JSON, NULL, 0, "Print one JSON object on standard output", 0}
@@ -64,7 +83,7 @@ typedef struct {
     const char *validation, *validation_labels;  /* inputs too */
     const char *validation_fraction, *validation_seed;
     const char *resume, *checkpoint_every, *format;
-    mbopt_storage storage;
+    mbopt_read_options reading; /* all but the paths and the threads */
     const char *output, *history;
     const char *seeds, *target, *memory;
     bool probabilities, exact_curves, json, quiet;
@@ -77,9 +96,6 @@ command_arguments arguments_parse(const command_syntax *syntax, int argc, char *
 
 /* How the flags say to read the data. `model` is NULL for training. */
 mbopt_read_options arguments_reading(const command_arguments *arguments, const mbopt_model *model);
-
-/* The word that --storage takes. */
-const char *storage_name(mbopt_storage storage);
 
 /* A training option's value as it was typed: "" for a switch, and NULL if it was not given. */
 const char *arguments_typed(const command_arguments *arguments, const char *name);

@@ -42,6 +42,12 @@ void report_remark(const char *format, ...)
     va_end(arguments);
 }
 
+void report_library_remark(const char *text, void *context)
+{
+    (void)context;
+    report_remark("%s", text);
+}
+
 int report_failure(int exit_status, const char *format, ...)
 {
     va_list arguments;

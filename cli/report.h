@@ -10,6 +10,9 @@ void report_set_quiet(bool quiet);
 
 __attribute__((format(printf, 1, 2))) void report_remark(const char *format, ...);
 
+/* The same, as the library's on_remark. */
+void report_library_remark(const char *text, void *context);
+
 /* Returns `exit_status`. */
 __attribute__((format(printf, 2, 3))) int report_failure(int exit_status, const char *format, ...);
 

@@ -30,8 +30,10 @@ static mbopt_status lay_over(command_arguments *arguments, const mbopt_model *mo
 static void take_over_reading(command_arguments *arguments, resumed_run *resumed)
 {
     const mbopt_run_info *info = &resumed->info;
-    if (arguments->storage == MBOPT_STORAGE_AUTO)
-        arguments->storage = info->storage;
+    if (arguments->reading.storage == MBOPT_STORAGE_AUTO)
+        arguments->reading.storage = info->storage;
+    if (mbopt_model_feature_name(resumed->model, 0)) /* it knows what each CSV column is for */
+        arguments->reading.model = resumed->model;
     if (info->validation_fraction == 0.0)
         return;
     *double_text(info->validation_fraction, resumed->fraction) = '\0';

@@ -12,6 +12,7 @@
 #include "json.h"
 #include "output.h"
 #include "progress.h"
+#include "reading.h"
 #include "report.h"
 #include "resume.h"
 #include "training.h"
@@ -89,7 +90,7 @@ static int fit(training *run)
 {
     mbopt_options options = run->arguments.options;
     options.on_progress = on_progress;
-    options.on_remark = training_remark;
+    options.on_remark = report_library_remark;
     options.on_checkpoint = run->checkpoints.is_periodic ? on_checkpoint : NULL;
     options.context = run;
     options.validation = run->data.validation;

@@ -44,6 +44,7 @@ static mbopt_status read_files(const command_arguments *arguments, double fracti
         reading.labels_path = arguments->validation_labels;
         reading.weights_path = NULL;
         reading.model = NULL;
+        reading.model = NULL;
         reading.like = data->rows;
         return mbopt_data_read_with(arguments->validation, &reading, &data->validation);
     }
@@ -87,12 +88,6 @@ bool training_progress(const command_arguments *arguments, const mbopt_progress 
     if (!arguments->quiet)
         progress_draw(progress);
     return !interrupt_pending();
-}
-
-void training_remark(const char *text, void *context)
-{
-    (void)context;
-    report_remark("%s", text);
 }
 
 int training_stopped(const char *outcome)

@@ -18,8 +18,5 @@ void training_data_free(training_data *data);
 /* For on_progress: draws the bar, and returns false once a signal has asked for a stop. */
 bool training_progress(const command_arguments *arguments, const mbopt_progress *progress);
 
-/* For on_remark. */
-void training_remark(const char *text, void *context);
-
 /* Reports the pending signal, and what became of the work. Returns the exit status. */
 int training_stopped(const char *outcome);

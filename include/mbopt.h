@@ -40,9 +40,9 @@ typedef enum mbopt_memory { MBOPT_MEMORY_HOST, MBOPT_MEMORY_DEVICE } mbopt_memor
 
 /* ---- Data ---- */
 
-/* Reads a LIBSVM, .npy or IDX file, plain or compressed. `labels_path` holds the labels of .npy
- * and IDX rows, and may be NULL. To predict or evaluate, pass the `model`, so that features get
- * the meaning they had in training; to train, pass NULL. On failure *data is NULL. */
+/* Reads a CSV, LIBSVM, .npy or IDX file, plain or compressed. `labels_path` holds the labels of
+ * rows that have none, and may be NULL. To predict or evaluate, pass the `model`, so that features
+ * get the meaning they had in training; to train, pass NULL. On failure *data is NULL. */
 MBOPT_API mbopt_status mbopt_data_read(const char *path, const char *labels_path,
                                        const mbopt_model *model, mbopt_data **data);
 
@@ -53,6 +53,8 @@ typedef enum mbopt_storage {
     MBOPT_STORAGE_SPARSE
 } mbopt_storage;
 
+typedef enum mbopt_header { MBOPT_HEADER_AUTO, MBOPT_HEADER_YES, MBOPT_HEADER_NO } mbopt_header;
+
 /* Start from MBOPT_READ_OPTIONS_INIT. */
 typedef struct mbopt_read_options {
     size_t size;
@@ -61,7 +63,20 @@ typedef struct mbopt_read_options {
     const mbopt_data *like;   /* for validation rows, in place of a model: the training rows */
     const char *weights_path; /* one number a row, in a file like those of labels; may be NULL */
     mbopt_storage storage;
-    int threads; /* the most that parse text, or MBOPT_AUTO; the result is the same for any */
+    int threads;          /* the most that parse text, and later predict from it, or MBOPT_AUTO */
+    const char *encoding; /* of text with no byte-order mark, as iconv names it; NULL is UTF-8 */
+
+    /* For CSV, as the flags of these names. What is left 0 is worked out from the file. A column is
+     * a name, or a number from 1; a list of them has commas between. */
+    const char *label_column, *ignore_columns, *text_columns;
+    char separator; /* ' ' stands for any run of spaces and tabs */
+    char decimal;   /* '.' or ',' */
+    mbopt_header header;
+    int64_t skip_lines;
+
+    /* Told what was guessed, on the calling thread. May be NULL. */
+    void (*on_remark)(const char *text, void *context);
+    void *context;
 } mbopt_read_options;
 
 MBOPT_API void mbopt_read_options_init(mbopt_read_options *options, size_t size);
@@ -77,6 +92,15 @@ static inline mbopt_read_options mbopt_default_read_options(void)
 /* mbopt_data_read() with more choices. `options` may be NULL for the defaults. */
 MBOPT_API mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *options,
                                             mbopt_data **data);
+
+/* `batch` lasts until it returns. Any status but MBOPT_OK ends the reading, and is its result. */
+typedef mbopt_status mbopt_batch_visitor(const mbopt_data *batch, void *context);
+
+/* Reads a file of any length in constant memory, for prediction: `visit` gets its rows in order,
+ * some megabytes at a time, on the calling thread. `options` must have a model, or `like`. Labels
+ * and weights are not read. A fault in the file is found only after the batches before it. */
+MBOPT_API mbopt_status mbopt_data_stream(const char *path, const mbopt_read_options *options,
+                                         mbopt_batch_visitor *visit, void *context);
 
 /* Wraps rows in host memory, where row i starts at x + i * stride. `x` is neither copied nor
  * modified, and must outlive the data. `labels` is copied; it may be NULL for prediction. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "quoting.h"
+#include "reading.h"
 #include "sweep/phrase.h"
 
 static void write_path(FILE *out, const char *path)
@@ -103,8 +104,7 @@ char *ready_command(const command_arguments *arguments, const mbopt_options *opt
     write_path(out, arguments->data);
     write_input(out, "--labels", arguments->labels);
     write_input(out, "--weights", arguments->weights);
-    if (arguments->storage != MBOPT_STORAGE_AUTO)
-        fprintf(out, " --storage %s", storage_name(arguments->storage));
+    reading_flags_write(out, &arguments->reading);
     write_input(out, "--validation", arguments->validation);
     write_input(out, "--validation-labels", arguments->validation_labels);
     write_input(out, "--validation-fraction", arguments->validation_fraction);

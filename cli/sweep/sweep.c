@@ -40,7 +40,7 @@ static int sweep(command_arguments *arguments, const mbopt_grid *grid, const tra
 {
     mbopt_options options = arguments->options;
     options.on_progress = on_progress;
-    options.on_remark = training_remark;
+    options.on_remark = report_library_remark;
     options.context = arguments;
     options.validation = data->validation;
     mbopt_sweep_result *result;

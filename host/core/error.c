@@ -31,14 +31,29 @@ mbopt_status mbopt_file_status(int error)
     return mbopt_fail(error == ENOMEM ? MBOPT_ERR_MEMORY : MBOPT_ERR_FILE, "%s", strerror(error));
 }
 
-void mbopt_remark(const mbopt_options *options, const char *format, ...)
+MBOPT_PRINTF(3, 0)
+static void tell(void (*listener)(const char *, void *), void *context, const char *format,
+                 va_list arguments)
 {
-    if (!options->on_remark)
+    if (!listener)
         return;
     char text[MESSAGE_BYTES];
+    vsnprintf(text, sizeof text, format, arguments);
+    listener(text, context);
+}
+
+void mbopt_remark(const mbopt_options *options, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    tell(options->on_remark, options->context, format, arguments);
     va_end(arguments);
-    options->on_remark(text, options->context);
+}
+
+void mbopt_read_remark(const mbopt_read_options *options, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tell(options->on_remark, options->context, format, arguments);
+    va_end(arguments);
 }

@@ -15,3 +15,5 @@ MBOPT_PRINTF(1, 2) void mbopt_set_error(const char *format, ...);
 mbopt_status mbopt_file_status(int error);
 
 MBOPT_PRINTF(2, 3) void mbopt_remark(const mbopt_options *options, const char *format, ...);
+MBOPT_PRINTF(2, 3)
+void mbopt_read_remark(const mbopt_read_options *options, const char *format, ...);

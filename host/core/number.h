@@ -11,6 +11,9 @@ extern "C" {
 const char *mbopt_parse_float(const char *text, const char *end, float *value);
 const char *mbopt_parse_double(const char *text, const char *end, double *value);
 
+/* The same, with a choice of decimal mark. */
+const char *mbopt_parse_float_with(char point, const char *text, const char *end, float *value);
+
 #ifdef __cplusplus
 }
 #endif

@@ -14,6 +14,7 @@ mbopt_status mbopt_data_create(const char *name, mbopt_data **data)
     if (made) {
         made->name = strdup(name);
         made->index_base = 1;
+        made->threads = MBOPT_AUTO;
         if (made->name)
             return MBOPT_OK;
     }

@@ -21,6 +21,8 @@ struct mbopt_data {
     int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
     int64_t widest_line;  /* where the index that sets the width first occurs; 0 if none does */
     mbopt_recipe *recipe; /* NULL unless the rows come from a table */
+    int64_t rows_before;  /* in the file, if this is one batch of it */
+    int threads;          /* the most that predict from it, or MBOPT_AUTO */
     mbopt_row_arrays owned;
 
     /* For rows that mbopt_data_hold_out() chose; else 0. */

@@ -170,7 +170,8 @@ static mbopt_status keep_label(const mbopt_labels *labels, const label_key *key,
     /* Names are printed as predictions and saved as JSON. */
     if (!mbopt_is_printable(key->text, key->length))
         return reject_text(labels, key->text, key->length, place,
-                           "has an invisible character or is not UTF-8");
+                           mbopt_is_utf8(key->text, key->length) ? "has an invisible character"
+                                                                 : MBOPT_NOT_UTF8);
     char *spelling = key->text ? strndup(key->text, key->length) : NULL;
     if (key->text && !spelling)
         return no_memory(labels->source);

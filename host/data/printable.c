@@ -13,13 +13,18 @@ static bool is_invisible(uint32_t code)
            (code >= 0x2060 && code <= 0x2069) || code == 0xfeff;
 }
 
-/* The length of the visible UTF-8 character at `text`, or 0 if there is none. */
-static size_t character_bytes(const char *text, size_t length)
+static bool is_nul(uint32_t code)
+{
+    return code == 0;
+}
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none or it is refused. */
+static size_t character_bytes(const char *text, size_t length, bool (*is_refused)(uint32_t))
 {
     static const uint32_t smallest_code[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text;
     if (bytes[0] < 0x80)
-        return !is_invisible(bytes[0]);
+        return !is_refused(bytes[0]);
     const size_t count = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || count > length)
         return 0;
@@ -31,7 +36,7 @@ static size_t character_bytes(const char *text, size_t length)
     }
     const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
     const bool is_valid = code >= smallest_code[count] && code <= 0x10ffff && !is_surrogate;
-    return is_valid && !is_invisible(code) ? count : 0;
+    return is_valid && !is_refused(code) ? count : 0;
 }
 
 void mbopt_printable_copy(char *out, size_t size, const char *text, size_t length)
@@ -39,7 +44,7 @@ void mbopt_printable_copy(char *out, size_t size, const char *text, size_t lengt
     const char *last_start = out + size - sizeof "\\xNN...";
     const char *end = text + length;
     while (text < end && out <= last_start) {
-        const size_t count = character_bytes(text, end - text);
+        const size_t count = character_bytes(text, end - text, is_invisible);
         if (count)
             out = mempcpy(out, text, count);
         else
@@ -49,14 +54,24 @@ void mbopt_printable_copy(char *out, size_t size, const char *text, size_t lengt
     sprintf(out, "%s", text < end ? "..." : "");
 }
 
-bool mbopt_is_printable(const char *text, size_t length)
+static bool has_only_characters(const char *text, size_t length, bool (*is_refused)(uint32_t))
 {
     for (size_t i = 0, count; i < length; i += count) {
-        count = character_bytes(text + i, length - i);
+        count = character_bytes(text + i, length - i, is_refused);
         if (!count)
             return false;
     }
     return true;
+}
+
+bool mbopt_is_printable(const char *text, size_t length)
+{
+    return has_only_characters(text, length, is_invisible);
+}
+
+bool mbopt_is_utf8(const char *text, size_t length)
+{
+    return has_only_characters(text, length, is_nul);
 }
 
 mbopt_excerpt mbopt_excerpt_of(const char *text, size_t length)

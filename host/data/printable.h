@@ -11,6 +11,11 @@ void mbopt_printable_copy(char *out, size_t size, const char *text, size_t lengt
 /* Whether a copy would need no \xNN. */
 bool mbopt_is_printable(const char *text, size_t length);
 
+/* With no NUL. */
+bool mbopt_is_utf8(const char *text, size_t length);
+
+#define MBOPT_NOT_UTF8 "is not UTF-8; give the file's --encoding, such as windows-1252"
+
 typedef struct {
     char text[64];
 } mbopt_excerpt;

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "data/labels.h"
+#include "data/recipe.h"
 
 enum { MANY_NUMERIC_CLASSES = 20 };
 
@@ -20,6 +21,11 @@ static mbopt_status no_memory(const mbopt_labels *labels)
 static mbopt_status require_labels(const mbopt_data *data)
 {
     const mbopt_labels *labels = data->labels;
+    const char *column = data->recipe ? mbopt_recipe_label_name(data->recipe) : NULL;
+    if (!labels && column)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s lacks the labels' column, '%s'; only prediction can do without",
+                          data->name, mbopt_excerpt_of(column, strlen(column)).text);
     if (!labels)
         return mbopt_fail(
             MBOPT_ERR_DATA,

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -12,7 +13,10 @@
 
 /* Fortran order takes scratch for one band. More bands would need less, but would touch more huge
  * pages before a short file is found out. */
-enum { FORTRAN_BANDS = 16 };
+enum { FORTRAN_BANDS = 16, BATCH_BYTES = 8 << 20 };
+
+#define TOO_SHORT "it is shorter than its header promises"
+#define TOO_LONG "it is longer than its header promises"
 
 /* Fills in the rows' shape and element type. */
 static mbopt_status measure(const mbopt_stream *stream, const mbopt_array_header *header,
@@ -32,6 +36,10 @@ static mbopt_status measure(const mbopt_stream *stream, const mbopt_array_header
                           "%s: its header promises more than the limit of %" PRId64
                           " rows or %" PRId64 " features",
                           stream->name, MBOPT_MAX_ROWS, MBOPT_MAX_FEATURES);
+    const double left = (double)mbopt_stream_bytes_left(stream);
+    const double promised = (double)header->shape[0] * features * header->type.bytes;
+    if (left >= 0 && left != promised)
+        return mbopt_stream_reject(stream, left < promised ? TOO_SHORT : TOO_LONG);
     const bool is_bytes = header->type.kind == 'u' && header->type.bytes == 1;
     *rows = (mbopt_rows){.element = is_bytes ? MBOPT_UINT8 : MBOPT_FLOAT32,
                          .count = header->shape[0],
@@ -46,7 +54,7 @@ static mbopt_status peek_numbers(mbopt_stream *stream, mbopt_scalar type, int64_
 {
     const int64_t held = (int64_t)mbopt_stream_peek(stream, type.bytes) / type.bytes;
     *count = mbopt_min(held, wanted);
-    return held ? MBOPT_OK : mbopt_stream_reject(stream, "it is shorter than its header promises");
+    return held ? MBOPT_OK : mbopt_stream_reject(stream, TOO_SHORT);
 }
 
 /* Reaching the end is also what makes a decoder verify its checksum. */
@@ -54,12 +62,22 @@ static mbopt_status expect_end(mbopt_stream *stream)
 {
     if (mbopt_stream_peek(stream, 1) == 0 && stream->status == MBOPT_OK)
         return MBOPT_OK;
-    return mbopt_stream_reject(stream, "it is longer than its header promises");
+    return mbopt_stream_reject(stream, TOO_LONG);
 }
 
 static char *element_at(const mbopt_rows *rows, int64_t offset)
 {
     return (char *)rows->values + offset * mbopt_element_bytes(rows->element);
+}
+
+static void store_elements(mbopt_scalar type, const char *bytes, const mbopt_rows *rows,
+                           int64_t offset, int64_t count)
+{
+    void *out = element_at(rows, offset);
+    if (rows->element == MBOPT_UINT8)
+        memcpy(out, bytes, count);
+    else
+        mbopt_scalars_to_float(type, bytes, count, out);
 }
 
 /* Reads the next `count` numbers into the rows' memory, from element `offset` on. */
@@ -70,19 +88,16 @@ static mbopt_status read_elements(mbopt_stream *stream, mbopt_scalar type, const
         const mbopt_status status = peek_numbers(stream, type, count - done, &size);
         if (status != MBOPT_OK)
             return status;
-        void *out = element_at(rows, offset + done);
-        if (rows->element == MBOPT_UINT8)
-            memcpy(out, stream->next, size);
-        else
-            mbopt_scalars_to_float(type, stream->next, size, out);
+        store_elements(type, stream->next, rows, offset + done, size);
         stream->next += size * type.bytes;
     }
     return MBOPT_OK;
 }
 
-static mbopt_status check_finite(const mbopt_stream *stream, mbopt_scalar type,
-                                 const mbopt_rows *rows, int64_t offset, int64_t count)
+static mbopt_status check_finite(const mbopt_data *data, mbopt_scalar type, int64_t offset,
+                                 int64_t count)
 {
+    const mbopt_rows *rows = &data->rows;
     if (type.kind != 'f')
         return MBOPT_OK;
     const float *values = rows->values;
@@ -94,15 +109,16 @@ static mbopt_status check_finite(const mbopt_stream *stream, mbopt_scalar type,
     while (isfinite(values[offset]))
         offset++;
     return mbopt_fail(MBOPT_ERR_DATA,
-                      "%s: row %" PRId64 ", column %" PRId64 " (counted from 1) is %s",
-                      stream->name, offset / rows->stride + 1, offset % rows->stride + 1,
+                      "%s: row %" PRId64 ", column %" PRId64 " (counted from 1) is %s", data->name,
+                      data->rows_before + offset / rows->stride + 1, offset % rows->stride + 1,
                       isnan(values[offset])          ? "NaN"
                       : type.bytes == sizeof(double) ? "infinite or too large for float32"
                                                      : "infinite");
 }
 
-static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const mbopt_rows *rows)
+static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const mbopt_data *data)
 {
+    const mbopt_rows *rows = &data->rows;
     const int64_t total = rows->count * rows->features;
     const int64_t piece = MBOPT_STREAM_WINDOW / sizeof(float); /* checked while it is in cache */
     mbopt_status status = MBOPT_OK;
@@ -110,7 +126,7 @@ static mbopt_status read_c_order(mbopt_stream *stream, mbopt_scalar type, const 
         const int64_t count = mbopt_min(total - offset, piece);
         status = read_elements(stream, type, rows, offset, count);
         if (status == MBOPT_OK)
-            status = check_finite(stream, type, rows, offset, count);
+            status = check_finite(data, type, offset, count);
     }
     return status;
 }
@@ -134,14 +150,14 @@ static mbopt_status gather_bands(mbopt_stream *stream, mbopt_scalar type, const 
     return status;
 }
 
-static mbopt_status transpose_bands(const mbopt_stream *stream, const mbopt_array_header *header,
-                                    const mbopt_rows *rows)
+static mbopt_status transpose_bands(const mbopt_array_header *header, const mbopt_data *data)
 {
+    const mbopt_rows *rows = &data->rows;
     const size_t row_bytes = rows->stride * mbopt_element_bytes(rows->element);
     const size_t scratch_bytes = band_height(rows, 0) * row_bytes;
     void *scratch = mbopt_pages_alloc(scratch_bytes);
     if (!scratch)
-        return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory to put it in row order", stream->name);
+        return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory to put it in row order", data->name);
     mbopt_status status = MBOPT_OK;
     mbopt_rows band = *rows;
     for (int64_t top = 0; top < rows->count && status == MBOPT_OK; top += band.count) {
@@ -149,18 +165,42 @@ static mbopt_status transpose_bands(const mbopt_stream *stream, const mbopt_arra
         char *start = element_at(rows, top * rows->stride);
         memcpy(scratch, start, band.count * row_bytes);
         mbopt_transpose_band(header, band, scratch, start);
-        status =
-            check_finite(stream, header->type, rows, top * rows->stride, band.count * rows->stride);
+        status = check_finite(data, header->type, top * rows->stride, band.count * rows->stride);
     }
     mbopt_pages_free(scratch, scratch_bytes);
     return status;
 }
 
-static mbopt_status read_fortran_order(mbopt_stream *stream, const mbopt_array_header *header,
-                                       const mbopt_rows *rows)
+/* Fills a batch's bands in the same way, from a file in which its columns lie apart. */
+static mbopt_status gather_batch(const mbopt_stream *stream, const mbopt_array_header *header,
+                                 const mbopt_data *data)
 {
-    const mbopt_status status = gather_bands(stream, header->type, rows);
-    return status == MBOPT_OK ? transpose_bands(stream, header, rows) : status;
+    const mbopt_rows *rows = &data->rows;
+    const size_t bytes = header->type.bytes;
+    char *numbers = malloc(rows->count * bytes);
+    mbopt_status status =
+        numbers ? MBOPT_OK : mbopt_fail(MBOPT_ERR_MEMORY, "no memory to read %s", data->name);
+    for (int64_t column = 0; column < rows->features && status == MBOPT_OK; column++) {
+        const int64_t first = column * header->shape[0] + data->rows_before;
+        status = mbopt_stream_copy_ahead(stream, first * header->type.bytes, rows->count * bytes,
+                                         numbers);
+        for (int64_t top = 0, height; top < rows->count && status == MBOPT_OK; top += height) {
+            height = band_height(rows, top);
+            store_elements(header->type, numbers + top * bytes, rows,
+                           top * rows->stride + column * height, height);
+        }
+    }
+    free(numbers);
+    return status;
+}
+
+static mbopt_status read_fortran_order(mbopt_stream *stream, const mbopt_array_header *header,
+                                       const mbopt_data *data)
+{
+    const mbopt_status status = data->rows.count < header->shape[0]
+                                    ? gather_batch(stream, header, data)
+                                    : gather_bands(stream, header->type, &data->rows);
+    return status == MBOPT_OK ? transpose_bands(header, data) : status;
 }
 
 /* Only addresses so far: a header that promises too much costs no memory. */
@@ -181,19 +221,39 @@ static mbopt_status reserve_rows(mbopt_data *data)
     return MBOPT_OK;
 }
 
-mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
-                                   const mbopt_model *model, mbopt_data *data)
+static mbopt_status read_batch(mbopt_stream *stream, const mbopt_array_header *header,
+                               mbopt_data *data)
 {
-    mbopt_status status = measure(stream, header, &data->rows);
-    if (status == MBOPT_OK && model)
-        status = mbopt_model_check_features(model, stream->name, data->rows.features);
+    const mbopt_status status = reserve_rows(data);
     if (status != MBOPT_OK)
         return status;
-    status = reserve_rows(data);
-    if (status == MBOPT_OK)
-        status = header->is_fortran ? read_fortran_order(stream, header, &data->rows)
-                                    : read_c_order(stream, header->type, &data->rows);
-    return status == MBOPT_OK ? expect_end(stream) : status;
+    return header->is_fortran ? read_fortran_order(stream, header, data)
+                              : read_c_order(stream, header->type, data);
+}
+
+mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
+                                   const mbopt_model *model, const mbopt_sink *sink,
+                                   mbopt_data *data)
+{
+    mbopt_rows all = {0};
+    mbopt_status status = measure(stream, header, &all);
+    if (status == MBOPT_OK && model)
+        status = mbopt_model_check_features(model, stream->name, all.features);
+    if (status != MBOPT_OK)
+        return status;
+    /* In Fortran order, a pipe or an archive completes no row before its last column. */
+    const bool in_batches = sink && (!header->is_fortran || mbopt_stream_bytes_left(stream) >= 0);
+    const int64_t most =
+        in_batches ? mbopt_ceil_div(BATCH_BYTES, mbopt_row_bytes(&all)) : all.count;
+    for (int64_t left = all.count; left > 0 && status == MBOPT_OK; left -= most) {
+        data->rows = all;
+        data->rows.count = mbopt_min(left, most);
+        status = read_batch(stream, header, data);
+        if (status == MBOPT_OK && left > most)
+            status = mbopt_sink_take(sink, data);
+    }
+    const bool was_consumed = !header->is_fortran || most >= all.count;
+    return status == MBOPT_OK && was_consumed ? expect_end(stream) : status;
 }
 
 static mbopt_status take_label(mbopt_stream *stream, mbopt_scalar type, double number,

@@ -1,12 +1,13 @@
 /* Reads the numbers that follow a .npy or IDX header. The first dimension counts the rows. */
 #pragma once
 
-#include "data/data.h"
 #include "input/array_header.h"
+#include "input/sink.h"
 
 /* Fills the rows of `data`. After a failure, what it holds is still its to free. */
 mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
-                                   const mbopt_model *model, mbopt_data *data);
+                                   const mbopt_model *model, const mbopt_sink *sink,
+                                   mbopt_data *data);
 
 /* The caller frees *labels, even after a failure. */
 mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_header *header,

@@ -159,11 +159,21 @@ mbopt_status mbopt_csr_builder_add(mbopt_csr_builder *builder, const mbopt_spars
     return MBOPT_OK;
 }
 
+mbopt_status mbopt_csr_builder_hand_over(mbopt_csr_builder *builder, const mbopt_sink *sink)
+{
+    const mbopt_status status = builder->rows ? mbopt_csr_builder_finish(builder) : MBOPT_OK;
+    builder->rows = builder->entries = 0;
+    builder->wanted = 0;
+    builder->touched = 0;
+    return status == MBOPT_OK ? mbopt_sink_take(sink, builder->data) : status;
+}
+
 mbopt_status mbopt_csr_builder_finish(const mbopt_csr_builder *builder)
 {
     mbopt_data *data = builder->data;
     if (builder->rows == 0)
-        return mbopt_fail(MBOPT_ERR_DATA, "%s has no rows", data->name);
+        return data->rows_before ? MBOPT_OK
+                                 : mbopt_fail(MBOPT_ERR_DATA, "%s has no rows", data->name);
     if (feature_count(builder) == 0)
         return mbopt_fail(MBOPT_ERR_DATA,
                           "%s has no features; a LIBSVM line is a label, then index:value pairs",

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "data/data.h"
+#include "input/sink.h"
 #include "input/sparse_row.h"
 
 typedef struct {
@@ -37,5 +37,8 @@ mbopt_status mbopt_csr_builder_add(mbopt_csr_builder *builder, const mbopt_spars
  * other calls, it may run on any number of threads beside them. */
 void mbopt_csr_builder_touch_ahead(mbopt_csr_builder *builder);
 
-/* Describes the rows in the data. No rows, or no features, is an error. */
+/* Gives the sink the rows so far, and starts again with none. No part of a row may be held. */
+mbopt_status mbopt_csr_builder_hand_over(mbopt_csr_builder *builder, const mbopt_sink *sink);
+
+/* Describes the rows in the data. No rows at all, or no features, is an error. */
 mbopt_status mbopt_csr_builder_finish(const mbopt_csr_builder *builder);

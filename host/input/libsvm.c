@@ -11,7 +11,8 @@
 typedef struct {
     mbopt_stream *stream;
     mbopt_index_range known; /* the features to keep */
-    mbopt_labels *labels;
+    const mbopt_sink *sink;
+    mbopt_labels *labels;       /* NULL if there is a sink */
     mbopt_csr_builder *builder; /* NULL for a file of labels */
     int64_t line;               /* on which the next piece starts */
     mbopt_line_place place;
@@ -75,7 +76,7 @@ static mbopt_status add_rows(const reader *self, const char *text, const mbopt_p
         row.entries.count = record->entry_count;
         row.spelt = record->spelt;
         row.line = *line = self->line + record->line;
-        if (starts)
+        if (starts && self->labels)
             status = add_label(self, text + record->label, record->label_length, row.line);
         if (status != MBOPT_OK || (!ends && parsed->status != MBOPT_OK))
             break;
@@ -106,14 +107,7 @@ static mbopt_status merge_piece(void *context, const mbopt_piece *piece, void *s
         if (parsed->status != MBOPT_OK)
             status = reject_line(self, parsed->status, line, mbopt_last_error());
     }
-
-    /* A failed stream is the cause of a bad last row as well. */
-    const mbopt_stream *stream = self->stream;
-    if (!piece->is_last || stream->status == MBOPT_OK)
-        return status;
-    return stream->status == MBOPT_ERR_FILE
-               ? mbopt_stream_reject(stream, stream->failure)
-               : reject_line(self, stream->status, line, stream->failure);
+    return piece->is_last ? mbopt_stream_check_end(self->stream, line, status) : status;
 }
 
 static void work_ahead(void *context)
@@ -123,31 +117,42 @@ static void work_ahead(void *context)
         mbopt_csr_builder_touch_ahead(self->builder);
 }
 
-static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder, int threads,
-                              mbopt_labels **labels)
+static mbopt_status hand_over(void *context)
 {
-    const mbopt_status status = mbopt_labels_create(stream->name, "line", labels);
+    const reader *self = context;
+    return mbopt_csr_builder_hand_over(self->builder, self->sink);
+}
+
+static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder,
+                              const mbopt_sink *sink, int threads, mbopt_labels **labels)
+{
+    const mbopt_status status = sink ? MBOPT_OK : mbopt_labels_create(stream->name, "line", labels);
     if (status != MBOPT_OK)
         return status;
     reader self = {.stream = stream,
                    .known = builder && builder->is_fixed ? builder->width : EVERY_INDEX,
+                   .sink = sink,
                    .labels = *labels,
                    .builder = builder,
                    .line = 1,
                    .place = MBOPT_BEFORE_ROW};
-    const mbopt_stages stages = {mbopt_libsvm_parsed_bytes, parse_piece, merge_piece, work_ahead,
-                                 &self};
+    const mbopt_stages stages = {.scratch_bytes = mbopt_libsvm_parsed_bytes,
+                                 .parse = parse_piece,
+                                 .merge = merge_piece,
+                                 .work_ahead = work_ahead,
+                                 .pause = sink ? hand_over : NULL,
+                                 .context = &self};
     return mbopt_pipeline_run(stream, &stages, threads);
 }
 
 mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *options,
-                               mbopt_data *data)
+                               const mbopt_sink *sink, mbopt_data *data)
 {
     mbopt_csr_builder builder = mbopt_csr_builder_start(data, options);
-    mbopt_status status = read_rows(stream, &builder, options->threads, &data->labels);
+    mbopt_status status = read_rows(stream, &builder, sink, options->threads, &data->labels);
     if (status == MBOPT_OK)
         status = mbopt_csr_builder_finish(&builder);
-    if (status == MBOPT_OK && data->labels->count == 0) {
+    if (status == MBOPT_OK && data->labels && data->labels->count == 0) {
         mbopt_labels_free(data->labels);
         data->labels = NULL;
     }
@@ -156,5 +161,5 @@ mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *o
 
 mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, mbopt_labels **labels)
 {
-    return read_rows(stream, NULL, threads, labels);
+    return read_rows(stream, NULL, NULL, threads, labels);
 }

@@ -1,13 +1,13 @@
 /* Reads LIBSVM files. */
 #pragma once
 
-#include "data/data.h"
+#include "input/sink.h"
 #include "input/stream.h"
 
 /* Fills `data` with sparse rows and their labels. After a failure, what it holds is still its to
  * free. */
 mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *options,
-                               mbopt_data *data);
+                               const mbopt_sink *sink, mbopt_data *data);
 
 /* Reads one label per line, which is LIBSVM without features. The caller frees *labels. */
 mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, mbopt_labels **labels);

@@ -11,7 +11,7 @@
 #include "math/inline.h"
 
 /* With more threads than this, the stages that take turns would set the pace. */
-enum { MOST_THREADS = 16, PIECES_PER_ROUND = 2, MESSAGE_BYTES = 1024 };
+enum { MOST_THREADS = 16, PIECES_PER_ROUND = 2, PIECES_PER_PAUSE = 16, MESSAGE_BYTES = 1024 };
 
 typedef struct {
     char *text;
@@ -97,7 +97,8 @@ static void work(pipeline *line, const worker *self, int64_t limit)
     for (int64_t number; (number = take(line, self->text, limit, &piece)) >= 0;) {
         line->stages->parse(line->stages->context, &piece, self->scratch);
         merge_in_turn(line, number, &piece, self->scratch);
-        line->stages->work_ahead(line->stages->context);
+        if (line->stages->work_ahead)
+            line->stages->work_ahead(line->stages->context);
     }
 }
 
@@ -117,13 +118,22 @@ static bool equip(pipeline *line, int team)
 /* The length of a pipe or an archive is not known, so the team doubles as the text goes on. */
 static mbopt_status work_in_rounds(pipeline *line, int most_threads)
 {
+    const mbopt_stages *stages = line->stages;
+    int64_t next_pause = stages->pause ? PIECES_PER_PAUSE : INT64_MAX;
     for (int team = 1; !line->has_stopped; team = (int)mbopt_min(2 * team, most_threads)) {
         if (!equip(line, team))
             return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to read %s", line->stream->name);
-        const int64_t limit =
-            team < most_threads ? line->taken + PIECES_PER_ROUND * (int64_t)team : INT64_MAX;
+        int64_t limit = mbopt_max(next_pause, line->taken + 1);
+        if (team < most_threads)
+            limit = mbopt_min(limit, line->taken + PIECES_PER_ROUND * (int64_t)team);
 #pragma omp parallel num_threads(team)
         work(line, &line->workers[omp_get_thread_num()], limit);
+        if (!stages->pause || line->has_stopped || line->taken < next_pause || !line->starts_line)
+            continue;
+        next_pause = line->taken + PIECES_PER_PAUSE;
+        const mbopt_status status = stages->pause(stages->context);
+        if (status != MBOPT_OK)
+            return status;
     }
     return line->status == MBOPT_OK ? MBOPT_OK : mbopt_fail(line->status, "%s", line->message);
 }

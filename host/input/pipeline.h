@@ -21,8 +21,13 @@ typedef struct {
     void (*parse)(const void *context, const mbopt_piece *piece, void *scratch);
     mbopt_status (*merge)(void *context, const mbopt_piece *piece, void *scratch);
 
-    /* Runs between pieces, when no thread waits for this one, on work that spares later merges. */
+    /* Runs between pieces, when no thread waits for this one, on work that spares later merges.
+     * May be NULL. */
     void (*work_ahead)(void *context);
+
+    /* Unless it is NULL, runs on the calling thread after every few megabytes, at the end of a
+     * line, while no other thread does. Where that is does not depend on their number. */
+    mbopt_status (*pause)(void *context);
     void *context;
 } mbopt_stages;
 

@@ -1,11 +1,15 @@
 #include "input/stream.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/error.h"
 #include "core/module.h"
 #include "data/printable.h"
+#include "input/transcoder.h"
 
 static mbopt_status no_memory(const char *name)
 {
@@ -23,23 +27,16 @@ static mbopt_stream *stream_create(const char *name)
     return stream;
 }
 
-static void release(mbopt_stream *stream)
-{
-    if (stream->decoder_state)
-        stream->decoder->close(stream->decoder_state);
-    if (stream->file && stream->file != stdin)
-        fclose(stream->file);
-    free(stream);
-}
-
 void mbopt_stream_close(mbopt_stream *stream)
 {
-    if (!stream)
-        return;
-    mbopt_stream *compressed = stream->compressed;
-    release(stream);
-    if (compressed)
-        release(compressed);
+    for (mbopt_stream *source; stream; stream = source) {
+        source = stream->source;
+        if (stream->decoder_state)
+            stream->decoder->close(stream->decoder_state);
+        if (stream->file && stream->file != stdin)
+            fclose(stream->file);
+        free(stream);
+    }
 }
 
 static void record_failure(mbopt_stream *stream, mbopt_status status, const char *what,
@@ -62,12 +59,14 @@ static size_t read_decoded(mbopt_stream *stream, char *buffer, size_t size)
     const char *failure = NULL;
     errno = 0; /* not every decoder tells a lack of memory from damage */
     const size_t count = stream->decoder->read(stream->decoder_state, buffer, size, &failure);
-    const mbopt_stream *compressed = stream->compressed;
-    if (compressed->status != MBOPT_OK)
-        record_failure(stream, compressed->status, "", compressed->failure);
+    const mbopt_stream *source = stream->source;
+    if (source->status != MBOPT_OK && (count == 0 || stream->decoder != &mbopt_transcoder))
+        record_failure(stream, source->status, "", source->failure);
+    else if (failure && stream->decoder == &mbopt_transcoder)
+        record_failure(stream, MBOPT_ERR_DATA, "", failure);
     else if (failure && errno == ENOMEM)
         record_failure(stream, MBOPT_ERR_MEMORY, "no memory to decompress it", "");
-    else if (failure && compressed->exhausted)
+    else if (failure && source->exhausted)
         record_failure(stream, MBOPT_ERR_DATA, "the archive ends early", "");
     else if (failure)
         record_failure(stream, MBOPT_ERR_DATA, "the archive is damaged: ", failure);
@@ -131,22 +130,62 @@ static mbopt_status find_decoder(mbopt_stream *file, const mbopt_decoder **decod
     return MBOPT_OK;
 }
 
-/* Puts a stream of decoded bytes in place of *stream, if that is compressed. */
+/* Puts a stream in place of *stream that will read it through `decoder`, once that has a state. */
+static mbopt_status add_layer(mbopt_stream **stream, const mbopt_decoder *decoder)
+{
+    mbopt_stream *decoded = stream_create((*stream)->name);
+    if (!decoded)
+        return no_memory((*stream)->name);
+    decoded->source = *stream;
+    decoded->decoder = decoder;
+    *stream = decoded;
+    return MBOPT_OK;
+}
+
 static mbopt_status decompress(mbopt_stream **stream)
 {
     mbopt_stream *file = *stream;
     const mbopt_decoder *decoder;
-    const mbopt_status status = find_decoder(file, &decoder);
+    mbopt_status status = find_decoder(file, &decoder);
+    if (status == MBOPT_OK && decoder)
+        status = add_layer(stream, decoder);
     if (status != MBOPT_OK || !decoder)
         return status;
-    mbopt_stream *decoded = stream_create(file->name);
-    if (!decoded)
-        return no_memory(file->name);
-    *stream = decoded;
-    decoded->compressed = file;
-    decoded->decoder = decoder;
-    decoded->decoder_state = decoder->open(pull_compressed, file);
-    return decoded->decoder_state ? MBOPT_OK : no_memory(file->name);
+    (*stream)->decoder_state = decoder->open(pull_compressed, file);
+    return (*stream)->decoder_state ? MBOPT_OK : no_memory(file->name);
+}
+
+mbopt_status mbopt_stream_transcode(mbopt_stream **stream, const char *encoding)
+{
+    const mbopt_status status = add_layer(stream, &mbopt_transcoder);
+    return status == MBOPT_OK
+               ? mbopt_transcoder_open((*stream)->source, encoding, &(*stream)->decoder_state)
+               : status;
+}
+
+static int64_t position_in_file(const mbopt_stream *stream)
+{
+    return ftello(stream->file) - (stream->end - stream->next);
+}
+
+int64_t mbopt_stream_bytes_left(const mbopt_stream *stream)
+{
+    struct stat file;
+    if (!stream->file || fstat(fileno(stream->file), &file) != 0 || !S_ISREG(file.st_mode))
+        return -1;
+    const int64_t left = file.st_size - position_in_file(stream);
+    return left < 0 ? -1 : left;
+}
+
+mbopt_status mbopt_stream_copy_ahead(const mbopt_stream *stream, int64_t offset, size_t size,
+                                     void *bytes)
+{
+    const ssize_t count =
+        pread(fileno(stream->file), bytes, size, position_in_file(stream) + offset);
+    if (count == (ssize_t)size)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_FILE, "%s: cannot read it: %s", stream->name,
+                      count < 0 ? strerror(errno) : "it has become shorter");
 }
 
 mbopt_status mbopt_stream_open(const char *path, mbopt_stream **stream)
@@ -171,4 +210,13 @@ mbopt_status mbopt_stream_reject(const mbopt_stream *stream, const char *problem
     const bool failed = stream->status != MBOPT_OK;
     return mbopt_fail(failed ? stream->status : MBOPT_ERR_DATA, "%s: %s", stream->name,
                       failed ? stream->failure : problem);
+}
+
+mbopt_status mbopt_stream_check_end(const mbopt_stream *stream, int64_t line, mbopt_status status)
+{
+    if (stream->status == MBOPT_OK)
+        return status;
+    return stream->status == MBOPT_ERR_FILE ? mbopt_stream_reject(stream, stream->failure)
+                                            : mbopt_fail(stream->status, "%s: line %" PRId64 ": %s",
+                                                         stream->name, line, stream->failure);
 }

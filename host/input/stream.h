@@ -1,4 +1,5 @@
-/* The bytes of a file, decompressed if need be, seen through a window that only moves forward. */
+/* The bytes of a file, decompressed and transcoded if need be, seen through a window that
+ * only moves forward. */
 #pragma once
 
 #include <stdio.h>
@@ -28,7 +29,7 @@ struct mbopt_stream {
     FILE *file;
     const mbopt_decoder *decoder;
     void *decoder_state;
-    mbopt_stream *compressed;
+    mbopt_stream *source;
     bool exhausted; /* the decoder above asked for more than there was */
 
     char window[];
@@ -37,6 +38,16 @@ struct mbopt_stream {
 /* "-" is standard input. On failure *stream is NULL. */
 mbopt_status mbopt_stream_open(const char *path, mbopt_stream **stream);
 void mbopt_stream_close(mbopt_stream *stream);
+
+/* Puts a stream of UTF-8 in place of *stream, which stays the caller's to close after a failure. */
+mbopt_status mbopt_stream_transcode(mbopt_stream **stream, const char *encoding);
+
+/* How many bytes are still unread, or -1 unless it is a regular file that is not compressed. */
+int64_t mbopt_stream_bytes_left(const mbopt_stream *stream);
+
+/* For such a file: copies bytes from `offset` past the next one, and consumes none. */
+mbopt_status mbopt_stream_copy_ahead(const mbopt_stream *stream, int64_t offset, size_t size,
+                                     void *bytes);
 
 /* Moves the unread bytes to the front of the window, and fills the rest. */
 void mbopt_stream_refill(mbopt_stream *stream);
@@ -66,3 +77,7 @@ static inline bool mbopt_stream_has_at(mbopt_stream *stream, size_t offset, cons
 
 /* Fails with "NAME: " and `problem`; or with the stream's own failure, which is then the cause. */
 mbopt_status mbopt_stream_reject(const mbopt_stream *stream, const char *problem);
+
+/* For a reader of text that has met the end on `line`: the stream's failure, or else `status`. A
+ * failed stream is the cause of a bad last row as well. */
+mbopt_status mbopt_stream_check_end(const mbopt_stream *stream, int64_t line, mbopt_status status);

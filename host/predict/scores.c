@@ -51,7 +51,8 @@ static mbopt_status score_rows(const mbopt_model *model, const mbopt_options *ha
 mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *hardware,
                               const mbopt_data *data, int64_t first, int64_t count, float *scores)
 {
-    const mbopt_options defaults = MBOPT_OPTIONS_INIT;
+    mbopt_options defaults = MBOPT_OPTIONS_INIT;
+    defaults.threads = data->threads;
     mbopt_status status = score_rows(model, hardware ? hardware : &defaults,
                                      mbopt_rows_from(&data->rows, first, count), scores);
     for (int64_t i = 0; !status && i < count * model->outputs; i++) {
@@ -62,7 +63,7 @@ mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *har
         if (!status)
             status = mbopt_fail(MBOPT_ERR_DATA,
                                 "%s: row %" PRId64 " has values so large that its score overflows",
-                                data->name, row + 1);
+                                data->name, data->rows_before + row + 1);
     }
     return status;
 }

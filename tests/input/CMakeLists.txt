@@ -1,3 +1,4 @@
-foreach(suite arrays csr labels libsvm pieces read_memory sample_files storage streams)
+foreach(suite arrays batches csr csv csv_round_trip labels libsvm pieces read_memory sample_files
+              storage streams)
   mbopt_add_suite(${suite} files.c)
 endforeach()

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "files.h"
 #include "model/model.h"
@@ -141,7 +142,13 @@ static void test_an_array_that_cannot_be_read_says_why(void)
     write_six_bytes(1, "{'descr': [('a', '|u1')], 'fortran_order': False, 'shape': (6,), }");
     ASSERT_FAILS(try_read("a.npy", NULL), MBOPT_ERR_DATA, "structured array");
     write_npy("a.npy", "<f4", false, "4000000000, 2000000000", "", 0);
-    ASSERT_FAILS(try_read("a.npy", NULL), MBOPT_ERR_MEMORY, "4000000000 rows of 2000000000");
+    ASSERT_FAILS(try_read("a.npy", NULL), MBOPT_ERR_DATA, "shorter than its header promises");
+
+    char header[256]; /* an archive does not show its length */
+    gzFile packed = gzopen("a.gz", "wb");
+    gzwrite(packed, header, load_bytes("a.npy", header, sizeof header));
+    gzclose(packed);
+    ASSERT_FAILS(try_read("a.gz", NULL), MBOPT_ERR_MEMORY, "4000000000 rows of 2000000000");
 }
 
 static void test_a_value_beyond_float32_names_its_place(void)

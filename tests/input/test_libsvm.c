@@ -80,7 +80,7 @@ static void test_a_bad_line_names_its_cause(void)
         {"1 2147483648:1\n", "over the limit of 2147483647"},
         {"1 0:1 2147483647:1\n", "line 1: over the limit"},
         {"nan 1:1\n", "line 1: the label 'nan' is not a finite number"},
-        {"caf\xe9 1:1\n", "the label 'caf\\xe9' has an invisible character or is not UTF-8"},
+        {"caf\xe9 1:1\n", "the label 'caf\\xe9' is not UTF-8; give the file's --encoding"},
         {"1 1:1\xc2\xa0"
          "2:1\n",
          "'1:1\\xc2\\xa02:1'"},
@@ -98,12 +98,10 @@ static void test_other_formats_are_named(void)
         const char *bytes;
         size_t size;
         const char *message;
-    } cases[] = {{"\xff\xfe"
-                  "1\0 \0",
-                  6, "UTF-16"},
+    } cases[] = {{"1\0 \0", 4, "--encoding UTF-16LE"},
                  {"\0"
                   "1\0 ",
-                  4, "UTF-16"},
+                  4, "--encoding UTF-16BE"},
                  {"PK\3\4\0\0", 6, ".npz"},
                  {tar, sizeof tar, "tar archive"},
                  {"\x89HDF\r\n\x1a\n\0", 9, "unknown binary format"}};

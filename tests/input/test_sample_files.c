@@ -50,6 +50,13 @@ static void test_every_way_of_saving_the_table_gives_the_table(void)
                  {SAMPLE("clean.svm.bz2"), "-1 1", NULL},
                  {SAMPLE("clean.svm.xz"), "-1 1", NULL},
                  {SAMPLE("clean.svm.zst"), "-1 1", NULL},
+                 {SAMPLE("clean.csv"), "-1 1", NULL},
+                 {SAMPLE("clean.tsv"), "-1 1", NULL},
+                 {SAMPLE("no-header.csv"), "-1 1", NULL},
+                 {SAMPLE("crlf.csv"), "-1 1", NULL},
+                 {SAMPLE("semicolon.csv"), "-1 1", NULL},
+                 {SAMPLE("text-labels.csv"), "no yes", NULL},
+                 {SAMPLE("decimal-comma.csv"), "-1 1", NULL},
                  {SAMPLE("clean-x.npy"), "-1 1", SAMPLE("clean-y.npy")},
                  {SAMPLE("float64-x.npy"), "-1 1", SAMPLE("clean-y.npy")},
                  {SAMPLE("fortran-x.npy"), "-1 1", SAMPLE("clean-y.npy")},
@@ -113,6 +120,39 @@ static void test_an_index_means_what_it_meant_in_training(void)
     }
 }
 
+static void test_columns_are_matched_by_name(void)
+{
+    mbopt_data *training = read_data(SAMPLE("clean.csv"), NULL, NULL);
+    const mbopt_model model = {.features = FEATURES, .recipe = training->recipe};
+    static const char *const paths[] = {SAMPLE("predict-reordered.csv"),
+                                        SAMPLE("predict-no-label.csv"), SAMPLE("no-header.csv")};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        mbopt_data *data = read_data(paths[i], NULL, &model);
+        CU_ASSERT(has_columns(data, 0, FEATURES));
+        CU_ASSERT(i == 1 ? !data->labels : has_classes(data, "-1 1", is_positive));
+        mbopt_data_free(data);
+    }
+    mbopt_data_free(training);
+}
+
+static void test_a_missing_cell_gets_the_mean_of_the_others(void)
+{
+    static const int missing[][2] = {{4, 1}, {10, 2}, {16, 0}}; /* lines 6, 12 and 18 */
+    float expected[ROWS * FEATURES];
+    for (int i = 0; i < ROWS * FEATURES; i++)
+        expected[i] = cell(i);
+    for (int k = 0; k < 3; k++) {
+        const int row = missing[k][0], column = missing[k][1];
+        int sum = -sixteenths[row][column];
+        for (int i = 0; i < ROWS; i++)
+            sum += sixteenths[i][column];
+        expected[row * FEATURES + column] = (float)(sum / 16.0 / (ROWS - 1));
+    }
+    mbopt_data *data = read_data(SAMPLE("missing-cells.csv"), NULL, NULL);
+    CU_ASSERT(has_rows(data, ROWS, FEATURES, expected));
+    mbopt_data_free(data);
+}
+
 static void test_a_bad_file_names_the_place_and_the_cause(void)
 {
     static const char *const cases[][2] = {
@@ -131,10 +171,7 @@ static void test_a_bad_file_names_the_place_and_the_cause(void)
         {SAMPLE("cut-images-idx3-ubyte"), "idx3-ubyte: it is shorter than its header promises"},
         {SAMPLE("cut.svm.gz"), "cut.svm.gz: line 17: the archive ends early"},
         {SAMPLE("cut-trailer.svm.gz"), "cut-trailer.svm.gz: line 25: the archive ends early"},
-        {SAMPLE("clean.csv"), "clean.csv: it looks like CSV or another table; mbopt reads LIBSVM"},
-        {SAMPLE("clean.tsv"), "looks like CSV"},
-        {SAMPLE("no-header.csv"), "looks like CSV"},
-        {SAMPLE("semicolon.csv"), "looks like CSV"}};
+        {SAMPLE("short-row.csv"), "short-row.csv: line 10 has 4 cells, but the table has 5"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         ASSERT_FAILS(try_read(cases[i][0], NULL), MBOPT_ERR_DATA, cases[i][1]);
 }
@@ -163,6 +200,8 @@ int main(void)
         TEST(test_a_label_alone_is_a_row_of_zeros),
         TEST(test_a_constant_column_is_kept),
         TEST(test_an_index_means_what_it_meant_in_training),
+        TEST(test_columns_are_matched_by_name),
+        TEST(test_a_missing_cell_gets_the_mean_of_the_others),
         TEST(test_a_bad_file_names_the_place_and_the_cause),
         TEST(test_too_few_labels_names_both_counts),
         TEST(test_one_class_is_read_but_cannot_be_classified),

@@ -68,6 +68,37 @@ static mbopt_status read_array(const char *path, uint32_t *digest)
     return train(path, labels, "steps=2", digest);
 }
 
+static mbopt_status fold_batch(const mbopt_data *batch, void *digest)
+{
+    fold(digest, batch->rows.values, mbopt_entry_count(&batch->rows) * sizeof(float));
+    return MBOPT_OK;
+}
+
+/* Through a saved model, which carries a table's recipe. */
+static mbopt_status stream(const char *path, uint32_t *digest)
+{
+    mbopt_options options;
+    mbopt_read_options reading = MBOPT_READ_OPTIONS_INIT;
+    mbopt_data *data = NULL;
+    mbopt_model *model = NULL, *loaded = NULL;
+    mbopt_status status = parse_flags("steps=2", &options);
+    if (!status)
+        status = mbopt_data_read(path, NULL, NULL, &data);
+    if (!status)
+        status = mbopt_train(data, &options, &model);
+    if (!status)
+        status = mbopt_model_save(model, this_threads_file());
+    if (!status)
+        status = mbopt_model_load(this_threads_file(), &loaded);
+    reading.model = loaded;
+    if (!status)
+        status = mbopt_data_stream(path, &reading, fold_batch, digest);
+    mbopt_model_free(loaded);
+    mbopt_model_free(model);
+    mbopt_data_free(data);
+    return status;
+}
+
 static mbopt_status read_sparsely(const char *path, uint32_t *digest)
 {
     mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
@@ -315,6 +346,8 @@ static mbopt_status step_alone(const char *flags, uint32_t *digest)
 }
 
 const tour tours[] = {
+    {"stream CSV", stream, INPUT("mixed.csv")},
+    {"stream LIBSVM", stream, INPUT("clean.svm")},
     {"read", read_text, INPUT("label-spellings.svm")},
     {"read", read_text, INPUT("unsorted.svm")},
     {"read", read_text, INPUT("clean.svm.gz")},

@@ -1,0 +1,7 @@
+/* Gives the columns of a CSV file the roles and slots that they had in training. */
+#pragma once
+
+#include "input/csv/layout.h"
+
+/* Columns that the user has left out, or named as the label, are declared already. */
+mbopt_status mbopt_match_columns(const mbopt_recipe *recipe, mbopt_layout *layout);
