@@ -40,9 +40,10 @@ static const command_syntax syntax = {
     .flags = flags,
     .takes_data = true,
     .takes_training_options = true,
-    .about = "Fits a linear model to a LIBSVM, .npy or IDX file, plain or compressed.\v"
+    .about = "Fits a linear model to a CSV, LIBSVM, .npy or IDX file, plain or compressed.\v"
              "Examples:\n"
              "  mbopt train a9a.xz -o a9a.model\n"
+             "  mbopt train penguins.csv --label-column species -o penguins.model\n"
              "  mbopt train images.gz --labels labels.gz -o fashion.model --device cuda\n"
              "  mbopt train x.npy --labels y.npy --loss squared -o prices.model\n"
              "  mbopt train a9a.xz --validation-fraction 0.1 --early-stopping -o a9a.model\n"

@@ -52,14 +52,15 @@ static json_t *write_options(const mbopt_options *options)
 /* JSON holds only UTF-8, so any other name is kept as {"hex": its bytes}. */
 static json_t *write_name(const char *name)
 {
-    json_t *value = json_string(name);
     const size_t length = strlen(name);
-    char *hex = value ? NULL : calloc(length + 1, 2);
+    if (mbopt_is_utf8(name, length))
+        return json_string(name);
+    char *hex = calloc(length + 1, 2);
     if (!hex)
-        return value;
+        return NULL;
     for (size_t i = 0; i < length; i++)
         snprintf(hex + 2 * i, 3, "%02x", (unsigned char)name[i]);
-    value = json_pack("{ss}", "hex", hex);
+    json_t *value = json_pack("{ss}", "hex", hex);
     free(hex);
     return value;
 }

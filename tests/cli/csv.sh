@@ -48,6 +48,13 @@ test_the_model_keeps_means_and_categories() {
     contains err "the first is 'green' on line 3"
 }
 
+# Every release must open this file, which was trained on these rows, so it is never written again.
+test_a_format_1_model_of_a_table_still_predicts() {
+    printf 'colour,size\nred,1\nblue,NA\nred,3\n' >a.csv
+    mbopt 0 predict "$fixtures/models/format-1-table.safetensors" a.csv
+    holds out $'no\nyes\nyes'
+}
+
 test_validation_rows_are_read_as_the_training_rows_were() {
     train 0 "$inputs/missing-cells.csv" --label-column 5 -o model --json \
         --validation "$inputs/predict-reordered.csv"

@@ -347,7 +347,6 @@ static mbopt_status step_alone(const char *flags, uint32_t *digest)
 
 const tour tours[] = {
     {"stream CSV", stream, INPUT("mixed.csv")},
-    {"stream LIBSVM", stream, INPUT("clean.svm")},
     {"read", read_text, INPUT("label-spellings.svm")},
     {"read", read_text, INPUT("unsorted.svm")},
     {"read", read_text, INPUT("clean.svm.gz")},

@@ -28,6 +28,7 @@ typedef struct {
     size_t tried_bytes; /* so much of it has been found to be less than a record */
     int64_t line;       /* on which it starts */
     mbopt_parsed_rows *joined;
+    size_t joined_cells;
 } reader;
 
 static mbopt_status no_memory(const reader *self)
@@ -88,11 +89,6 @@ static mbopt_status add_rows(reader *self, const mbopt_parsed_rows *parsed, bool
     return MBOPT_OK;
 }
 
-static size_t joined_cells(const reader *self)
-{
-    return (size_t)self->layout.width + JOINED_CELLS;
-}
-
 /* A long record is tried again only when its text has doubled, so that time stays linear. */
 static mbopt_status parse_left(reader *self, bool ends_file)
 {
@@ -103,7 +99,7 @@ static mbopt_status parse_left(reader *self, bool ends_file)
     mbopt_status status = MBOPT_OK;
     for (const char *start = NULL; status == MBOPT_OK && text.next != start;) {
         start = text.next;
-        mbopt_parse_rows(&self->layout, text, joined_cells(self), self->joined);
+        mbopt_parse_rows(&self->layout, text, self->joined_cells, self->joined);
         status = add_rows(self, self->joined, ends_file);
         text.next = self->joined->stop;
     }
@@ -233,7 +229,8 @@ static mbopt_status start(reader *self, const mbopt_read_options *options, mbopt
         return status;
     if (options->model)
         data->recipe = mbopt_recipe_share(options->model->recipe);
-    self->joined = malloc(mbopt_parsed_rows_bytes(joined_cells(self)));
+    self->joined_cells = self->layout.width + mbopt_min((int64_t)self->left_bytes, JOINED_CELLS);
+    self->joined = malloc(mbopt_parsed_rows_bytes(self->joined_cells));
     return self->joined ? MBOPT_OK : no_memory(self);
 }
 
