@@ -1,5 +1,6 @@
 #include "resume.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,35 +27,23 @@ static mbopt_status lay_over(command_arguments *arguments, const mbopt_model *mo
     return status;
 }
 
-/* Validation rows from a file do not bring back rows that were held out. */
-static void take_over_reading(command_arguments *arguments, resumed_run *resumed)
+/* The library would only see that the rows differ, and not why. */
+static int take_over_hold_out(command_arguments *arguments, resumed_run *resumed)
 {
     const mbopt_run_info *info = &resumed->info;
-    if (arguments->reading.storage == MBOPT_STORAGE_AUTO)
-        arguments->reading.storage = info->storage;
-    if (mbopt_model_feature_name(resumed->model, 0)) /* it knows what each CSV column is for */
-        arguments->reading.model = resumed->model;
+    const char *fraction = arguments->validation_fraction, *seed = arguments->validation_seed;
     if (info->validation_fraction == 0.0)
-        return;
+        return fraction ? report_failure(EXIT_USAGE,
+                                         "the run began without --validation-fraction, and must go "
+                                         "on with all its rows; try --validation FILE")
+                        : EXIT_SUCCESS;
     *double_text(info->validation_fraction, resumed->fraction) = '\0';
     snprintf(resumed->seed, sizeof resumed->seed, "%" PRIu64, info->validation_seed);
-    if (!arguments->validation_fraction)
-        arguments->validation_fraction = resumed->fraction;
-    if (!arguments->validation_seed)
-        arguments->validation_seed = resumed->seed;
-}
-
-/* The library would only see that the rows differ. */
-static int check_hold_out(const command_arguments *arguments, const resumed_run *resumed)
-{
-    const mbopt_run_info *info = &resumed->info;
-    if (info->validation_fraction == 0.0 && arguments->validation_fraction)
-        return report_failure(EXIT_USAGE, "the run began without --validation-fraction, and must "
-                                          "go on with all its rows; try --validation FILE");
-    if (info->validation_fraction != 0.0 &&
-        (arguments->validation ||
-         strtod(arguments->validation_fraction, NULL) != info->validation_fraction ||
-         strtod(arguments->validation_seed, NULL) != (double)info->validation_seed))
+    arguments->validation_fraction = resumed->fraction;
+    arguments->validation_seed = resumed->seed;
+    if (arguments->validation ||
+        (fraction && number_between(fraction, 0, 1) != info->validation_fraction) ||
+        (seed && number_between(seed, 0, DBL_MAX) != (double)info->validation_seed))
         return report_failure(EXIT_USAGE,
                               "the run began with --validation-fraction %s --validation-seed %s, "
                               "and must go on with those rows",
@@ -75,6 +64,7 @@ int resumed_open(command_arguments *arguments, resumed_run *resumed)
     report_remark("resuming %s run from step %" PRId64 " (epoch %.4g)",
                   resumed->info.finished ? "a finished" : "the", resumed->info.steps,
                   resumed->info.epochs);
-    take_over_reading(arguments, resumed);
-    return check_hold_out(arguments, resumed);
+    if (arguments->reading.storage == MBOPT_STORAGE_AUTO)
+        arguments->reading.storage = resumed->info.storage;
+    return take_over_hold_out(arguments, resumed);
 }

@@ -91,7 +91,7 @@ mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets
                                     float target_offset, int threads, mbopt_fingerprint *print)
 {
     const mbopt_rows *rows = &data->rows;
-    uint32_t *keys = malloc((rows->features + 1) * sizeof *keys);
+    uint32_t *keys = calloc(rows->features + 1, sizeof *keys);
     if (!keys)
         return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for its fingerprint", data->name);
     for (int64_t j = 0; j < rows->features; j++)

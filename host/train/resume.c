@@ -153,9 +153,10 @@ mbopt_status mbopt_resume_check_data(const mbopt_data *data, const mbopt_origin 
 
 /* ---- The plan ---- */
 
-static mbopt_status check_length(const mbopt_model *checkpoint, const mbopt_standing *standing,
+static mbopt_status check_length(const mbopt_model *checkpoint, const mbopt_keeper *keeper,
                                  const mbopt_plan *plan, const mbopt_options *options)
 {
+    const mbopt_standing *standing = &keeper->standing;
     const mbopt_timetable *timetable = &plan->method.timetable;
     const mbopt_options *used = &checkpoint->options;
     const char *schedule = mbopt_option_choice("schedule", used->schedule);
@@ -164,7 +165,7 @@ static mbopt_status check_length(const mbopt_model *checkpoint, const mbopt_stan
             ? standing->steps > timetable->planned_steps
             : (options->steps != MBOPT_AUTO && standing->steps > options->steps) ||
                   (options->epochs != MBOPT_AUTO && standing->epochs > ceil(options->epochs));
-    if (is_past)
+    if (is_past && keeper->has_new_length)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "the run is already at step %" PRId64 " (epoch %.6g), past that length; "
                           "--epochs and --steps count from the start of the first run",
@@ -193,7 +194,7 @@ static mbopt_status check_length(const mbopt_model *checkpoint, const mbopt_stan
 mbopt_status mbopt_resume_plan(const mbopt_model *checkpoint, const mbopt_keeper *keeper,
                                const mbopt_plan *plan, mbopt_options *options)
 {
-    mbopt_status status = check_length(checkpoint, &keeper->standing, plan, options);
+    mbopt_status status = check_length(checkpoint, keeper, plan, options);
     if (!status && !(checkpoint->options.lr > 0.0 && checkpoint->options.lr <= FLT_MAX))
         status = mbopt_stash_refuse("lr");
     if (!status)

@@ -15,12 +15,15 @@ void pair_up(const Job &job, float *cells, const mbopt_pending &pending, Move mo
     for (int64_t array = 0; array < MBOPT_STATE_ARRAYS; array++) {
         if (array > 0 && !fields[array])
             continue;
-        float *lines = pending.lines[array];
-        float *extras = pending.extras + array * MBOPT_EXTRA_WEIGHTS * outputs;
-        for (int64_t j = lines ? 0 : features; j < features + job.plan.extras; j++)
-            for (int64_t k = 0; k < outputs; k++)
-                move(cells[j * job.cells.feature_pitch + fields[array] + k],
-                     j < features ? lines[j * outputs + k] : extras[(j - features) * outputs + k]);
+        const auto pair_lines = [&](float *numbers, int64_t first, int64_t count) {
+            for (int64_t j = 0; numbers && j < count; j++)
+                for (int64_t k = 0; k < outputs; k++)
+                    move(cells[(first + j) * job.cells.feature_pitch + fields[array] + k],
+                         numbers[j * outputs + k]);
+        };
+        pair_lines(pending.lines[array], 0, features);
+        pair_lines(pending.extras + array * MBOPT_EXTRA_WEIGHTS * outputs, features,
+                   job.plan.extras);
     }
 }
 
