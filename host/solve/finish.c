@@ -104,7 +104,7 @@ static mbopt_status begin(finisher *own)
     }
     if (!status)
         status = begin_stage(own);
-    set_l2(own, first_l2(own));
+    set_l2(own, walk->record->walked.passes ? 0.0 : first_l2(own)); /* once, if it is resumed */
     return status;
 }
 

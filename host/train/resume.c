@@ -174,9 +174,8 @@ static mbopt_status check_length(const mbopt_model *checkpoint, const mbopt_keep
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "auto chose its method for the run's first length, and would choose "
                           "another for this one; start a new run");
-    const bool spans_run =
-        used->schedule == MBOPT_SCHEDULE_LINEAR || used->schedule == MBOPT_SCHEDULE_COSINE;
-    if (standing->steps > 0 && spans_run && timetable->planned_steps != standing->planned_steps)
+    if (mbopt_schedule_ends_at_zero(used->schedule) &&
+        timetable->planned_steps != standing->planned_steps)
         return mbopt_fail(MBOPT_ERR_USAGE,
                           "the run's %s schedule takes the rate to 0 over its %" PRId64
                           " planned steps, so that length cannot change; start a new run, with "
@@ -201,7 +200,11 @@ mbopt_status mbopt_resume_plan(const mbopt_model *checkpoint, const mbopt_keeper
         status = mbopt_warm_start(checkpoint, options, keeper->model);
     if (status)
         return status;
-    options->lr = checkpoint->options.lr; /* other threads would derive other last digits */
+    /* Other threads would derive other last digits. */
+    if (!keeper->origin.warm && fabs(options->lr / checkpoint->options.lr - 1.0) > 1e-3)
+        mbopt_remark(options, "the rate stays at %.3g; a new run like this one would derive %.3g",
+                     checkpoint->options.lr, options->lr);
+    options->lr = checkpoint->options.lr;
     keeper->model->rows = checkpoint->rows;
     keeper->model->steps = checkpoint->steps - keeper->standing.steps;
     return MBOPT_OK;

@@ -110,6 +110,23 @@ test_auto_goes_on_to_a_tighter_tolerance() {
     satisfies ".converged and .gap <= 1e-4 and .objective < $loose"
 }
 
+test_a_longer_run_of_auto_loses_no_ground() {
+    train 0 two.svm --loss hinge --l2 1e-6 --epochs 300 -o model --json
+    local before
+    before=$(jq .objective out)
+    train 0 two.svm --resume model --epochs 306 --json
+    satisfies ".epochs == 306 and .objective < 1.001 * $before"
+}
+
+test_a_rate_that_was_derived_from_the_length_stays() {
+    train 0 two.svm --optimizer rmsprop --schedule constant --steps 5000 -o model --json
+    local rate
+    rate=$(jq .lr out)
+    train 0 two.svm --resume model --steps 20000 --json
+    satisfies ".lr == $rate"
+    contains err 'the rate stays'
+}
+
 test_what_does_not_fit_the_run_is_refused() {
     train 0 "${steady[@]}" --loss hinge --epochs 2 -o model
     cp model before

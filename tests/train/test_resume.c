@@ -139,8 +139,8 @@ static void test_every_rule_schedule_and_sampling(void)
     static const char *const rules[] = {"sgd",      "momentum", "momentum-ema",
                                         "nesterov", "adagrad",  "rmsprop",
                                         "adam",     "adamw",    "svrg"};
-    static const char *const schedules[] = {"constant", "inv-sqrt", "linear",  "cosine",
-                                            "inv",      "step",     "restarts"};
+    static const char *const schedules[] = {"constant", "inv-sqrt", "linear",   "cosine",
+                                            "inv",      "step",     "restarts", "plateau"};
     static const char *const samplings[] = {"shuffle", "cyclic", "replace", "subset"};
     uint64_t state = 1;
     for (int trial = 0; trial < 108; trial++) {
@@ -153,7 +153,7 @@ static void test_every_rule_schedule_and_sampling(void)
         char flags[400];
         int length = snprintf(flags, sizeof flags,
                               "optimizer=%s schedule=%s sampling=%s loss=%s steps=70 lr=0.002",
-                              rules[trial % 9], schedules[trial % 7], samplings[trial % 4],
+                              rules[trial % 9], schedules[trial % 8], samplings[trial / 8 % 4],
                               classes ? "logistic" : "huber");
         const char *extras[5];
         extras[0] = PICK(&state, "batch-size=2", "batch-size=2 drop-last", "batch-size=1",
@@ -179,6 +179,7 @@ static void test_auto_and_the_line_search_from_every_step(void)
     } cases[] = {{"", 2, 1},
                  {"l1=0.003", 3, 3},
                  {"loss=hinge l2=0.01", 2, 5},
+                 {"loss=squared-hinge l2=1e-6 epochs=60", 2, 6},
                  {"loss=squared epochs=20.5", 0, 1},
                  {"epochs=3", 3, 1},
                  {"line-search steps=6", 2, 1},
@@ -222,6 +223,7 @@ static void test_a_finished_run_can_be_made_longer(void)
         {"line-search lr=50", "epochs=8", "epochs=30", NULL},
         {"lr=0.1", "steps=9", "steps=8", "already at step 9"},
         {"lr=0.1 schedule=cosine", "steps=9", "steps=12", "cosine schedule"},
+        {"optimizer=adagrad", "steps=9", "steps=12", "plateau schedule"},
         {"lr=0.1 schedule=step", "steps=9", "steps=12", "--decay-steps 3"},
         {"lr=0.1 average", "steps=9", "steps=12", "which iterates are averaged"},
         {"", "epochs=2", "epochs=20", "auto chose its method"}};
