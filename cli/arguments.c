@@ -224,8 +224,7 @@ mbopt_read_options arguments_reading(const command_arguments *arguments, const m
 {
     mbopt_read_options options = arguments->reading;
     options.labels_path = arguments->labels;
-    if (model)
-        options.model = model;
+    options.model = model;
     options.on_remark = report_library_remark;
     options.threads = arguments->options.threads;
     return options;

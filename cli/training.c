@@ -44,7 +44,6 @@ static mbopt_status read_files(const command_arguments *arguments, double fracti
         reading.labels_path = arguments->validation_labels;
         reading.weights_path = NULL;
         reading.model = NULL;
-        reading.model = NULL;
         reading.like = data->rows;
         return mbopt_data_read_with(arguments->validation, &reading, &data->validation);
     }

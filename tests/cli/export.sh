@@ -89,6 +89,15 @@ test_a_spreadsheet_runs_no_name() {
     holds names "feature,\"'+A1\",-2,\"'-2+3\",\"'=1+1\",\"'@SUM(A1)\",\"a\"\"b\"\"\""
 }
 
+test_csv_has_the_names_of_a_table() {
+    printf '%s\n' '"=cmd|x","size, m",colour,a;=b,label' 1,2,red,1,yes 2,1,blue,0,no \
+        3,5,red,2,yes 0,1,blue,1,no >table.csv
+    train 0 table.csv --separator , -o model
+    mbopt 0 export model --format csv
+    sed 's/,[^,]*$//' out | sort | paste -sd' ' >names
+    holds names "\"'=cmd|x\" \"a;=b\" \"size, m\" (intercept) colour=blue colour=red feature"
+}
+
 test_bad_usage_and_failed_writes() {
     train 0 two.svm -o model
     refuses 'needs --format' export model

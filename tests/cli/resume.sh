@@ -101,6 +101,21 @@ test_held_out_rows_and_storage_come_from_the_model() {
         --validation-seed 5
 }
 
+test_the_columns_of_a_table_come_from_the_model() {
+    printf '%s\n' id,kind,colour,size,ward 1,a,red,0.1,7 2,b,blue,,8 3,a,red,0.7,7 4,b,green,1.3,9 \
+        5,a,blue,0.2,8 >table.csv
+    local flags=(table.csv --label-column kind --ignore-columns id --text-columns ward --lr 0.1)
+    train 0 "${flags[@]}" --steps 3 -o model
+    train 0 "${flags[@]}" --steps 9 -o unbroken
+    train 0 table.csv --resume model --steps 9 -o resumed
+    cmp resumed unbroken
+    train 0 "${flags[@]}" --resume model --steps 9 -o resumed
+    cmp resumed unbroken
+    sed -i s/green/red/ table.csv
+    train 1 table.csv --resume model
+    contains err 'its feature values differ'
+}
+
 test_auto_goes_on_to_a_tighter_tolerance() {
     train 0 three.svm --tol 0.3 -o model --json
     local loose
