@@ -40,7 +40,8 @@ static const char *describe_binary(const char *bytes, size_t length)
 
 /* What the blank-separated words of a line look like. */
 typedef struct {
-    int words, pairs, clock_times; /* a time such as 12:30 is counted as a pair too */
+    int words, with_colon;
+    int pairs; /* index:value, and unlike a time such as 12:30 */
     bool has_separator;
 } line_shape;
 
@@ -49,10 +50,9 @@ static void add_word(const char *word, const char *end, line_shape *shape)
     const size_t digits = strspn(word, "+-0123456789");
     const char *value = word + digits + 1;
     shape->words++;
-    if (digits > 0 && word[digits] == ':') {
-        shape->pairs++;
-        shape->clock_times += digits <= 2 && *value < '6' && strspn(value, "0123456789") == 2;
-    }
+    shape->with_colon += memchr(word, ':', end - word) != NULL;
+    if (digits > 0 && word[digits] == ':')
+        shape->pairs += digits > 2 || *value >= '6' || strspn(value, "0123456789") != 2;
     for (; word < end; word++)
         shape->has_separator |= *word == ',' || *word == ';' || *word == '|';
 }
@@ -80,8 +80,8 @@ static mbopt_format format_of_text(const char *text, const char *end)
     int libsvm_lines = 0, table_lines = 0;
     for (text += mbopt_byte_order_mark_bytes(text); text < end; text++) {
         const line_shape line = shape_of_line(&text, end);
-        if (line.pairs > line.clock_times ||
-            (line.pairs > 0 && line.pairs + 1 >= line.words && !line.has_separator))
+        if (line.pairs > 0 ||
+            (line.with_colon > 0 && line.with_colon + 1 >= line.words && !line.has_separator))
             libsvm_lines++;
         else if (line.words > 1 || line.has_separator)
             table_lines++;

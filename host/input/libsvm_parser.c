@@ -59,9 +59,10 @@ static mbopt_status find_label(const char *label, const char **end)
         has_separator |= *next == ',' || *next == ';';
     }
     *end = next;
-    return has_separator ? reject_token(label, "is not one label; multi-label rows, decimal commas "
-                                               "and CSV are not read")
-                         : MBOPT_OK;
+    return has_separator
+               ? reject_token(label, "is not one label; multi-label rows and decimal commas are "
+                                     "not read, and if this is CSV, give its --separator")
+               : MBOPT_OK;
 }
 
 static const char *explain_bad_index(const char *token)

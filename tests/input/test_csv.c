@@ -107,6 +107,7 @@ static void test_a_bad_file_names_the_place_and_the_cause(void)
         {"3,x,1\n1,2,0\n3,4,1\n", "line 1 has both numbers and words"},
         {"a,y\ncaf\xe9,0\ntea,1\n", "line 2, column 1 ('a'): 'caf\\xe9' is not UTF-8"},
         {"\xe9,y\n1,0\n", "line 1: the name of column 1, '\\xe9', is not UTF-8"},
+        {"1 a:1 b:2\n0 a:3 c:1\n", "'a:1' has an index that is not"}, /* not a table */
         {"a,b,y\n", "a.csv has no rows"},
         {"x,5,yes\n1,2,no\n3,4,yes\n", "line 1 has both numbers and words"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -217,6 +218,8 @@ static void test_a_later_file_gets_the_features_of_training(void)
         ASSERT_OK(READ(texts[i], .like = training));
         CU_ASSERT(ROWS(2, 3, 0, 1, 2, 0, 0, 7) && remarked("the first is 'green' on line"));
     }
+    ASSERT_OK(READ("c,n\n,\n\nred,1\n", .like = training)); /* a row of missing cells */
+    CU_ASSERT(ROWS(2, 3, 0, 0, 2, 0, 1, 1));
     ASSERT_FAILS(READ("c,m\nred,1\n", .like = training), MBOPT_ERR_DATA, "training had: 'n'");
     ASSERT_FAILS(READ("c,n\nred,one\n", .like = training), MBOPT_ERR_DATA, "'one' is not a number");
     ASSERT_FAILS(READ("1,red,2,3,4\n", .like = training), MBOPT_ERR_DATA, "has 5 columns");
@@ -234,6 +237,8 @@ static void test_a_model_of_one_column_or_of_no_table(void)
     mbopt_data *training = read_data(write_text("b.csv", "a,y\n1,0\n"), NULL, NULL);
     ASSERT_OK(READ("a\n0,5\n1,5\n", .like = training));
     CU_ASSERT(ROWS(2, 1, 0.5f, 1.5f));
+    ASSERT_OK(READ("a\n\"\"\n\n5\n", .like = training));
+    CU_ASSERT(ROWS(2, 1, 1, 5));
     ASSERT_OK(READ("4\n5\n", .like = training));
     CU_ASSERT(ROWS(2, 1, 4, 5));
     mbopt_data_free(training);

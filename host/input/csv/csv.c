@@ -202,8 +202,8 @@ static mbopt_status find_layout(reader *self, const mbopt_read_options *options)
     if (status == MBOPT_OK)
         status = mbopt_layout_find(sample, options, &self->layout);
     if (status == MBOPT_OK) {
-        self->line = self->layout.first_row.line;
-        drop_up_to(self, self->layout.first_row.start);
+        self->line = self->layout.rows_line;
+        drop_up_to(self, self->layout.rows_start);
     } else if (self->stream->status != MBOPT_OK) {
         status = mbopt_stream_check_end(self->stream, sample->unread.line, status);
     }

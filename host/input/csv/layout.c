@@ -181,7 +181,10 @@ mbopt_status mbopt_layout_find(const mbopt_sample *sample, const mbopt_read_opti
         return status;
     const int first_row = top.titles + top.has_header;
     layout->has_header = top.has_header;
-    layout->first_row = first_row < sample->count ? sample->records[first_row] : sample->unread;
+    const mbopt_record *first = &sample->records[top.titles];
+    layout->rows_start = top.has_header ? first->end : first->start;
+    layout->rows_line = top.has_header ? first->next_line : first->line;
+    layout->fills_missing = !options->model || options->model->recipe;
     mark_margins(sample, top, layout);
     mark_row_names(sample, top, layout);
     status = mbopt_assign_roles(sample, first_row, layout);

@@ -26,10 +26,12 @@ typedef struct {
     char separator, decimal;
     bool is_decimal_known; /* else it is a point for want of any sign */
     bool has_header, has_label;
+    bool fills_missing; /* a model of another format has no means */
     int32_t width, slots;
     mbopt_file_column *columns;
     mbopt_dictionary names; /* by column */
-    mbopt_record first_row;
+    const char *rows_start; /* in the sample's text */
+    int64_t rows_line;
 } mbopt_layout;
 
 /* Remarks on what it guessed. Free the layout even after a failure. */

@@ -4,7 +4,6 @@
 
 #include "core/number.h"
 #include "input/csv/spelling.h"
-#include "model/model.h"
 
 size_t mbopt_parsed_rows_bytes(size_t cells)
 {
@@ -41,9 +40,8 @@ static bool read_number(const mbopt_layout *layout, mbopt_cell cell, float *valu
     const char *end = cell.text + cell.length;
     if (mbopt_parse_float_with(layout->decimal, cell.text, end, value) == end && isfinite(*value))
         return true;
-    const mbopt_model *model = layout->options->model;
     *value = NAN;
-    return (!model || model->recipe) && mbopt_cell_is_missing(cell, true);
+    return layout->fills_missing && mbopt_cell_is_missing(cell, true);
 }
 
 /* Returns false if the record is faulty. */
@@ -54,6 +52,7 @@ static bool parse_record(const mbopt_layout *layout, mbopt_splitter *text,
     float *values = parsed->values + (size_t)parsed->rows * layout->slots;
     const bool has_bare_numbers = layout->decimal != layout->separator;
     int32_t width = 0, listed = parsed->listed_count;
+    const bool starts_with_quote = *text->next == '"';
     bool is_empty = true;
     for (mbopt_cell_end end = MBOPT_MORE_CELLS; end == MBOPT_MORE_CELLS; width++) {
         const mbopt_file_column *column =
@@ -77,7 +76,10 @@ static bool parse_record(const mbopt_layout *layout, mbopt_splitter *text,
                 : column->role != MBOPT_COLUMN_IGNORED || (column->must_be_empty && cell.length))
             parsed->listed[listed++] = (mbopt_listed_cell){cell, parsed->rows, width};
     }
-    if (is_empty) {
+    /* With no label to show that it is no row, dropping it would put later rows out of line. */
+    const bool may_be_row = !layout->has_label && layout->fills_missing && width == layout->width &&
+                            (width > 1 || starts_with_quote);
+    if (is_empty && !may_be_row) {
         parsed->empty_rows += width > 1;
     } else if (width == layout->width) {
         parsed->lines[parsed->rows++] = parsed->line_ends;

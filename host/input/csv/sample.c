@@ -35,13 +35,16 @@ static mbopt_status split(mbopt_sample *sample, char separator, int most, mbopt_
     sample->count = 0;
     *end = MBOPT_LAST_CELL;
     for (int32_t cells = 0;;) {
-        mbopt_record record = {text.next, sample->first_line + text.line_ends, cells, 0, 0};
+        mbopt_record record = {
+            .start = text.next, .line = sample->first_line + text.line_ends, .first_cell = cells};
         sample->unread = record;
         if (text.next == text.end || sample->count == most || cells > MOST_CELLS)
             return MBOPT_OK;
         const mbopt_status status = split_record(sample, &text, &record, end);
         if (status != MBOPT_OK || *end != MBOPT_LAST_CELL)
             return status;
+        record.end = text.next;
+        record.next_line = sample->first_line + text.line_ends;
         if (record.filled > 0) {
             sample->records[sample->count++] = record;
             cells += record.width;

@@ -7,8 +7,8 @@
 enum { MBOPT_SAMPLE_RECORDS = 1000, MBOPT_NO_SEPARATOR = '\x1f' };
 
 typedef struct {
-    const char *start;
-    int64_t line;
+    const char *start, *end;
+    int64_t line, next_line;
     int32_t first_cell, width;
     int32_t filled; /* cells that are not empty */
 } mbopt_record;

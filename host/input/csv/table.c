@@ -119,7 +119,7 @@ static mbopt_status read_number(mbopt_table *table, const placed_cell *at, float
     const mbopt_layout *layout = table->layout;
     *value = NAN;
     if (mbopt_cell_is_missing(at->cell, true))
-        return !layout->options->model || layout->options->model->recipe
+        return layout->fills_missing
                    ? MBOPT_OK
                    : reject(table, at,
                             "is missing, and only a model trained on CSV has means to fill it");
