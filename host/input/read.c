@@ -68,8 +68,8 @@ static mbopt_status read_rows(const input_file *file, const mbopt_read_options *
 static mbopt_status read_column(const input_file *file, int threads, mbopt_labels **labels)
 {
     if (file->format == MBOPT_FORMAT_CSV)
-        return mbopt_stream_reject(file->stream,
-                                   "it looks like a table, and not like one label a line");
+        return mbopt_fail(MBOPT_ERR_DATA, "%s looks like a table, and not like one label a line",
+                          file->stream->name);
     return mbopt_format_is_array(file->format)
                ? mbopt_array_read_labels(file->stream, &file->header, labels)
                : mbopt_libsvm_read_labels(file->stream, threads, labels);

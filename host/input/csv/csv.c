@@ -96,13 +96,12 @@ static mbopt_status parse_left(reader *self, bool ends_file)
         self->left_bytes <= MBOPT_MAX_LINE_BYTES)
         return MBOPT_OK;
     mbopt_splitter text = split_left(self, ends_file);
-    mbopt_status status = MBOPT_OK;
-    for (const char *start = NULL; status == MBOPT_OK && text.next != start;) {
-        start = text.next;
+    mbopt_status status;
+    do {
         mbopt_parse_rows(&self->layout, text, self->joined_cells, self->joined);
         status = add_rows(self, self->joined, ends_file);
         text.next = self->joined->stop;
-    }
+    } while (status == MBOPT_OK && self->joined->rows > 0);
     drop_up_to(self, text.next);
     self->tried_bytes = self->left_bytes;
     return status == MBOPT_OK && self->left_bytes > MBOPT_MAX_LINE_BYTES ? reject_long_line(self)
