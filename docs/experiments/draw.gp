@@ -126,3 +126,44 @@ set xlabel "steps"
 set ylabel "effective rate"
 set key bottom left
 plot for [rule in "adagrad rmsprop"] "decay.txt" using 2:(of(rule, 3)) with linespoints title rule
+
+# The rest need 20 Newsgroups.
+if (system("test -e news.txt && echo found") eq "") { exit }
+counts(scale) = scale eq "none" ? "raw counts" : "scaled counts"
+
+@fresh
+set terminal svg size 760,480 font "sans-serif,13" background "white"
+set output "news.svg"
+set multiplot layout 2,2 margins 0.11,0.97,0.14,0.9 spacing 0.03,0.06
+set xrange [1:10]
+best(scale, rule, wanted) = strcol(2) eq rule && $7 == 1 ? of(scale, wanted) : NaN
+set datafile missing NaN
+do for [wanted = 5:6] {
+    do for [scale in "none range"] {
+        set format x (wanted == 5 ? "" : "%g")
+        set xlabel (wanted == 5 ? "" : "epochs")
+        set title (wanted == 5 ? counts(scale) : "")
+        set format y (scale eq "none" ? "%g" : "")
+        set ylabel (scale eq "range" ? "" : wanted == 5 ? "objective" : "test accuracy")
+        if (wanted == 5) {
+            set logscale y; set yrange [0.1:10]; set ytics (0.1, 0.3, 1, 3, 10)
+        } else {
+            unset logscale y; set yrange [0.5:0.85]; set ytics 0.1; unset key
+        }
+        plot for [rule in "sgd adagrad"] "news.txt" using 4:(best(scale, rule, wanted)) \
+            with linespoints title rule
+    }
+}
+unset multiplot
+
+@fresh
+set terminal svg size 760,320 font "sans-serif,13" background "white"
+set output "words.svg"
+set logscale xy
+set xtics 1,4
+set xlabel "rows that have the word"
+set ylabel "effective rate"
+set key bottom left
+plot [0.9:10000] "words.txt" using 2:(of("none", 4)) with linespoints linetype 3 \
+        title counts("none"), \
+    "" using 2:(of("range", 4)) with linespoints linetype 4 title counts("range")

@@ -2,10 +2,15 @@
 # Runs the commands of docs/experiments.md, and reduces what they write to small tables. The
 # pictures and the tests both start from these tables.
 page=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../experiments.md")
+newsgroups=${MBOPT_NEWSGROUPS:+$(realpath "$MBOPT_NEWSGROUPS")}
 
 # The experiments are named after their pictures.
 experiment_names() {
     sed -n 's|^!\[.*](experiments/\(.*\)\.svg)$|\1|p' "$page"
+}
+
+needs_newsgroups() {
+    [[ $(commands_for "$1") == *20news-bydate* ]]
 }
 
 # commands_for NAME: the page's first block, which makes the data, and the block before the picture.
@@ -25,6 +30,9 @@ measure() (
     # shellcheck disable=SC2317 # the page's commands call it
     mbopt() { "${invocation[0]}" "$@" --quiet "${invocation[@]:1}"; }
     commands=$(commands_for "$1")
+    if needs_newsgroups "$1"; then
+        ln -sf "$newsgroups"/20news-bydate{,.t}.xz .
+    fi
     eval "$commands"
     "table_$1" >"$1.txt"
 )
@@ -101,14 +109,57 @@ table_rules() {
         { print $1, $3, $4, $5, $3 == best[$1] }' rules/means.txt rules/means.txt
 }
 
+# squares_of MODEL: its rate and the length of a row of its r, and then r, one number to a line.
+squares_of() {
+    local bytes start end rate width
+    bytes=$(od -An -tu8 -N8 "$1")
+    read -r start end rate width < <(head -c $((8 + bytes)) "$1" | tail -c +9 | jq -r '
+        .squares.data_offsets + [(.__metadata__.options | fromjson.lr), .squares.shape[1]] | @tsv')
+    echo "$rate $width"
+    od -An -v -w4 -tf4 -j $((8 + bytes + start)) -N $((end - start)) "$1"
+}
+
 # Optimizer, step, and the first weight's effective rate. eps is too small to matter.
 table_decay() {
-    local model bytes offset rate run
+    local model run
     for model in *-*.safetensors; do
-        bytes=$(od -An -tu8 -N8 "$model")
-        read -r offset rate < <(head -c $((8 + bytes)) "$model" | tail -c +9 |
-            jq -r '[.squares.data_offsets[0], (.__metadata__.options | fromjson.lr)] | @tsv')
         run=${model%.*}
-        echo "${run/-/ } $rate $(od -An -tf4 -j $((8 + bytes + offset)) -N4 "$model")"
-    done | awk '{ print $1, $2, $3 / sqrt($4) }' | sort -k1,1 -k2,2g
+        squares_of "$model" |
+            awk -v run="${run/-/ }" 'NR == 1 { rate = $1 } NR == 2 { print run, rate / sqrt($1) }'
+    done | sort -k1,1 -k2,2g
+}
+
+# Scaling, optimizer, rate, epoch, objective, test accuracy, and 1 if that rate ends lowest.
+table_news() {
+    awk -F, 'FNR > 1 {
+            split(substr(FILENAME, 6, length(FILENAME) - 9), run, "-")
+            print run[1], run[2], run[3], $1, $3, $6
+        }' news/*.csv | sort -k1,2 -k3,3g -k4,4g >news/curves.txt
+    awk '{ key = $1 " " $2 }
+        NR > FNR { print $0, $3 == best[key]; next }
+        $4 == 10 && (!(key in best) || $5 < least[key]) { best[key] = $3; least[key] = $5 }
+        ' news/curves.txt news/curves.txt
+}
+
+# For the words in 1 row, in 2 or 3, in 4 to 7 and so on: scaling, the least of those counts, the
+# number of words, and the geometric mean of their weights' effective rates.
+table_words() {
+    local scale
+    xz -dc 20news-bydate.xz | awk '{ for (i = 2; i <= NF; i++) rows[$i + 0]++ }
+        END { for (word in rows) print word, rows[word] }' >words/rows.txt
+    for scale in none range; do
+        squares_of "words/$scale.safetensors" | awk -v scale="$scale" '
+            NR == FNR {
+                for (least = 1; 2 * least <= $2;) least *= 2
+                words[group[$1] = least]++
+                next
+            }
+            FNR == 1 { rate = $1; width = $2; next }
+            (word = (FNR - 1) % width) in group {
+                logs[group[word]] += log(rate / (sqrt($1) + 1e-8))
+                weights[group[word]]++
+            }
+            END { for (g in words) print scale, g, words[g], exp(logs[g] / weights[g]) }
+            ' words/rows.txt -
+    done | sort -k1,1 -k2,2g
 }

@@ -26,7 +26,7 @@ shows() {
 
 test_the_page_has_the_pictures_that_are_tested_here() {
     experiment_names | paste -sd ' ' >names
-    holds names 'race spread variance uphill limit bounds rules decay'
+    holds names 'race spread variance uphill limit bounds rules decay news words'
     for name in $(<names); do
         contains "${page%.md}/$name.svg" '</svg>'
     done
@@ -103,5 +103,62 @@ test_the_rate_of_adagrad_dies_away_and_that_of_rmsprop_does_not() {
         and (.[-3:] | all(.[1] * (.[0] | sqrt) | near(0.1 / 0.25; 0.15)))'
     shows 'rows("rmsprop")[-5:] | all(.[1] | near(0.1 / 0.25; 0.5))'
 }
+
+# Three rows stand in for 20 Newsgroups. Word 1 is in all of them, and words 2 and 3 in one each.
+use_tiny_newsgroups() {
+    newsgroups=$PWD/tiny
+    mkdir tiny
+    printf '%s\n' '1 1:4 2:1' '2 1:4 3:1' '3 1:4' | xz | tee tiny/20news-bydate.t.xz \
+        >tiny/20news-bydate.xz
+}
+
+test_each_rule_and_scaling_has_its_lowest_run_marked() {
+    use_tiny_newsgroups
+    experiment news
+    shows 'map(select(.[3] == 0)) | length == 36 and all(.[4] | near(3 | log; 1e-6))'
+    shows 'map(select(.[3] == 10)) | group_by(.[:2])
+        | length == 4 and all(map(select(.[6] == 1)) == [min_by(.[4])])'
+}
+
+test_words_are_grouped_by_the_rows_that_have_them() {
+    use_tiny_newsgroups
+    experiment words
+    shows 'map(.[:3]) == [["none", 1, 2], ["none", 2, 1], ["range", 1, 2], ["range", 2, 1]]'
+    # Each class has a row of four: the three words, and the intercept.
+    shows "$(tensor words/none.safetensors squares)"' as $r
+        | def rate(places): [$r[places] | 0.05 / sqrt | log] | add / length | exp;
+        rows("none") | (at(1) | near(rate(1, 2, 5, 6, 9, 10); 1e-4))
+            and (at(2) | near(rate(0, 4, 8); 1e-4))'
+}
+
+# These two take a minute. Their figures were measured, and keep the page true.
+if [[ -n $newsgroups ]]; then
+    test_adagrad_leads_on_raw_counts_at_first_and_stochastic_gradient_catches_up() {
+        experiment news
+        local runs='def runs($scale; $rule): rows($scale) | rows($rule);
+            def best($scale; $rule): runs($scale; $rule) | map(select(.[4] == 1));'
+        shows "$runs"' [best("none", "range"; "sgd"), best("none", "range"; "adagrad")]
+            | map(.[0][0]) == [0.005, 0.1, 0.05, 0.2]'
+        shows "$runs"' best("none"; "sgd") as $sgd | best("none"; "adagrad")
+            | $sgd[1][2] > $sgd[0][2] and .[1][2] < 0.5 and .[1][3] > 0.75
+              and (.[10][2] | near($sgd[10][2]; 0.1))'
+        shows "$runs"' [runs("none"; "sgd", "adagrad") | map(select(.[1] == 10))
+            | (map(.[2]) | min) as $least | map(select(.[2] < 2 * $least)[0]) | [min, max]]
+            == [[0.002, 0.01], [0.01, 0.2]]'
+        shows "$runs"' [best("range"; "sgd", "adagrad")[1:]] | transpose
+            | all(.[0][2] < .[1][2]) and (map(.[1][3] - .[0][3]) | add / 10 | near(0.01; 0.5))'
+        shows 'map(select(.[3] == 10)) | max_by(.[5])
+            | .[:3] == ["none", "adagrad", 0.01] and (.[5] | near(0.822; 0.005))'
+    }
+
+    test_adagrad_gives_rare_words_higher_rates() {
+        experiment words
+        shows 'rows("none") | .[0][1] == 70832 and (map(.[1]) | add) == 126480'
+        shows '[rows("none", "range") | map(.[2]) | max / min]
+            | (.[0] | near(2000; 0.2)) and .[1] > 1 and .[1] < 10'
+        shows 'rows("none")[2:] | map(.[2]) | ratios | all(. < 1)'
+        shows '[rows("none", "range")] | all(at(1) < at(2) and (at(1) | near(1 / 1.13; 0.2)))'
+    }
+fi
 
 run_tests
