@@ -73,7 +73,7 @@ struct Team {
     float *const slopes;
 };
 
-__device__ void prefetch(const void *address)
+__device__ inline void prefetch(const void *address)
 {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
@@ -91,8 +91,8 @@ __device__ void fetch_ahead(const T *first, int64_t count)
 
 /* Asks for the entries of the block's first tiles in the step after that of `tiles`, and for those
  * tiles of the step after that, if it is among the `left`. */
-__device__ void fetch_list_ahead(const Team &team, const Staged &staged, const KeyedList &list,
-                                 const Tile *tiles, int left)
+__device__ inline void fetch_list_ahead(const Team &team, const Staged &staged,
+                                        const KeyedList &list, const Tile *tiles, int left)
 {
     const int64_t stride = int64_t{staged.lists_per_step} * team.job.plan.tiles;
     int first = block_index() * team.workers, last = first + team.workers - 1;
@@ -111,7 +111,7 @@ __device__ void fetch_list_ahead(const Team &team, const Staged &staged, const K
 }
 
 /* The same for the next step's labels, anchors and rates. */
-__device__ void fetch_numbers_ahead(const Team &team, const Batch &batch)
+__device__ inline void fetch_numbers_ahead(const Team &team, const Batch &batch)
 {
     const Job &job = team.job;
     if (team.crew.one_block)
@@ -125,7 +125,7 @@ __device__ void fetch_numbers_ahead(const Team &team, const Batch &batch)
 }
 
 /* Replaces scores by softmax's slopes. Adjacent lanes share one run's scores of one row. */
-__device__ void take_softmax(const Team &team, const Batch &batch)
+__device__ inline void take_softmax(const Team &team, const Batch &batch)
 {
     const int outputs = team.job.problem.outputs, runs = team.columns.count / outputs;
     const int bits = lane_bits_for(outputs), lanes = 1 << bits, each = WARP >> bits;
@@ -152,7 +152,7 @@ __device__ void take_softmax(const Team &team, const Batch &batch)
     }
 }
 
-__device__ void fold_scales(const Team &team, Moment now)
+__device__ inline void fold_scales(const Team &team, Moment now)
 {
     team.share_cells([&](const Strand &strand, uint32_t first, uint32_t stride) {
         const float fold = strand.scaling(now.in_leg).fold;
@@ -162,7 +162,7 @@ __device__ void fold_scales(const Team &team, Moment now)
 }
 
 /* The intercept's note is the sum of the slopes, which offsets need, and the next step replaces. */
-__device__ void step_every_weight(const Team &team, Moment now)
+__device__ inline void step_every_weight(const Team &team, Moment now)
 {
     constexpr int AT_ONCE = 4; // cells in flight
     const Job &job = team.job;
@@ -198,7 +198,7 @@ __device__ void step_every_weight(const Team &team, Moment now)
     });
 }
 
-__device__ void score_offsets(const Team &team)
+__device__ inline void score_offsets(const Team &team)
 {
     const int64_t features = team.job.problem.features;
     const int parts = team.job.plan.offset_tiles;
