@@ -5,6 +5,13 @@
 
 namespace mbopt::sparse {
 
+/* CUB reports the thread's last error as its own, even one that our caller has dealt with. A card
+ * that has failed goes on saying so. */
+static void forget_earlier_error()
+{
+    cudaGetLastError();
+}
+
 /* With no room, CUB only sets `bytes`. */
 static void call_sort(void *room, size_t &bytes, KeyedList from, KeyedList to, int64_t count,
                       int64_t key_limit, cudaStream_t stream)
@@ -12,6 +19,7 @@ static void call_sort(void *room, size_t &bytes, KeyedList from, KeyedList to, i
     int bits = 1;
     while (int64_t{1} << bits < key_limit)
         bits++;
+    forget_earlier_error();
     check(cub::DeviceRadixSort::SortPairs(room, bytes, from.keys, to.keys, from.entries, to.entries,
                                           count, 0, bits, stream),
           "sorting entries");
@@ -40,6 +48,7 @@ void lengths_to_starts(int64_t *lengths, int64_t count, GrowingBuffer<char> &roo
         check(cub::DeviceScan::ExclusiveSum(place, bytes, lengths, count, stream),
               "counting entries");
     };
+    forget_earlier_error();
     scan(nullptr);
     scan(room.reserve(static_cast<int64_t>(bytes), "counting entries", stream));
 }
