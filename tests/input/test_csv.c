@@ -220,6 +220,8 @@ static void test_a_later_file_gets_the_features_of_training(void)
     }
     ASSERT_OK(READ("c,n\n,\n\nred,1\n", .like = training)); /* a row of missing cells */
     CU_ASSERT(ROWS(2, 3, 0, 0, 2, 0, 1, 1));
+    ASSERT_OK(READ("c,n\ntan,1\nred,1\ntan,1\ntan,1\n", .like = training));
+    CU_ASSERT(remarked("3 cells of text unseen"));
     ASSERT_FAILS(READ("c,m\nred,1\n", .like = training), MBOPT_ERR_DATA, "training had: 'n'");
     ASSERT_FAILS(READ("c,n\nred,one\n", .like = training), MBOPT_ERR_DATA, "'one' is not a number");
     ASSERT_FAILS(READ("1,red,2,3,4\n", .like = training), MBOPT_ERR_DATA, "has 5 columns");
@@ -230,6 +232,18 @@ static void test_a_later_file_gets_the_features_of_training(void)
     ASSERT_FAILS(mbopt_predict_scores(&model, data, 0, 1, &score), MBOPT_ERR_DATA,
                  "has the feature 'c=red' where the model has 'c=blue'");
     mbopt_data_free(training);
+}
+
+static void test_a_later_header_is_known_by_its_names(void)
+{
+    static const char *const texts[] = {"\"5\"\" nail\",\"\"\"y\"\"\"\nred,no\n", "# c,y\nred,no\n",
+                                        "c\nc,y\nred,no\n"};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        mbopt_data *training = read_data(write_text("b.csv", texts[i]), NULL, NULL);
+        ASSERT_OK(READ(texts[i], .like = training));
+        CU_ASSERT(ROWS(1, 1, 1));
+        mbopt_data_free(training);
+    }
 }
 
 static void test_a_model_of_one_column_or_of_no_table(void)
@@ -277,6 +291,7 @@ int main(void)
         TEST(test_many_categories_are_stored_sparsely),
         TEST(test_limits_are_refused_by_name),
         TEST(test_a_later_file_gets_the_features_of_training),
+        TEST(test_a_later_header_is_known_by_its_names),
         TEST(test_a_model_of_one_column_or_of_no_table),
         TEST(test_utf16_is_read_up_to_where_it_is_cut),
         CU_TEST_INFO_NULL,

@@ -32,6 +32,8 @@ static void fill_missing(const mbopt_table *table, const encoding *encodings,
                          mbopt_missing_cells *missing)
 {
     const int32_t slots = table->layout->slots;
+    int64_t numbers = 0, categories = 0;
+#pragma omp parallel for num_threads(mbopt_table_threads(table)) reduction(+ : numbers, categories)
     for (int64_t i = 0; i < table->rows; i++) {
         float *row = mbopt_table_row(table, i);
         int has_missing = 0;
@@ -40,10 +42,13 @@ static void fill_missing(const mbopt_table *table, const encoding *encodings,
         for (int32_t s = 0; has_missing && s < slots; s++) {
             if (!isnan(row[s]))
                 continue;
-            ++*(encodings[s].is_text ? &missing->categories : &missing->numbers);
+            numbers += !encodings[s].is_text;
+            categories += encodings[s].is_text;
             row[s] = encodings[s].is_text ? MBOPT_UNSEEN_CATEGORY : encodings[s].fill;
         }
     }
+    missing->numbers += numbers;
+    missing->categories += categories;
 }
 
 static bool gives_entry(const encoding *own, float cell)
@@ -51,32 +56,56 @@ static bool gives_entry(const encoding *own, float cell)
     return cell != (own->is_text ? MBOPT_UNSEEN_CATEGORY : 0.0f);
 }
 
-/* From the last row to the first, so that the table can shrink as the CSR arrays fill. */
+/* Fills `starts`, and returns the number of entries. */
+static int64_t count_entries(const mbopt_table *table, const encoding *encodings, int64_t *starts)
+{
+#pragma omp parallel for num_threads(mbopt_table_threads(table))
+    for (int64_t i = 0; i < table->rows; i++) {
+        const float *row = mbopt_table_row(table, i);
+        int32_t count = 0;
+        for (int32_t s = 0; s < table->layout->slots; s++)
+            count += gives_entry(&encodings[s], row[s]);
+        starts[i + 1] = count;
+    }
+    for (int64_t i = 0; i < table->rows; i++)
+        starts[i + 1] += starts[i];
+    return starts[table->rows];
+}
+
+static void expand_row(const mbopt_table *table, const encoding *encodings, int64_t i)
+{
+    const mbopt_row_arrays *arrays = &table->data->owned;
+    const int64_t start = ((const int64_t *)arrays->starts.start)[i];
+    int32_t *columns = (int32_t *)arrays->columns.start + start;
+    float *values = (float *)arrays->values.start + start;
+    const float *row = mbopt_table_row(table, i);
+    for (int32_t s = 0, slots = table->layout->slots; s < slots; s++) {
+        const encoding *own = &encodings[s];
+        if (!gives_entry(own, row[s]))
+            continue;
+        *columns++ = own->feature + (own->is_text ? (int32_t)row[s] : 0);
+        *values++ = own->is_text ? 1.0f : row[s];
+    }
+}
+
+/* From the last band of rows to the first, so that the table can shrink as the CSR arrays fill. */
 static mbopt_status expand(mbopt_table *table, const encoding *encodings)
 {
-    const int32_t slots = table->layout->slots;
-    int64_t next = 0;
-    for (int64_t i = 0; i < table->rows; i++)
-        for (int32_t s = 0; s < slots; s++)
-            next += gives_entry(&encodings[s], mbopt_table_row(table, i)[s]);
+    enum { BAND_CELLS = 1 << 22 };
     mbopt_row_arrays *arrays = &table->data->owned;
-    if (mbopt_sparse_bytes(table->rows, next) > table->memory_limit ||
-        !mbopt_sparse_reserve(arrays, table->rows, next))
+    if (!mbopt_sparse_reserve(arrays, table->rows, 0))
         return mbopt_table_no_memory(table);
-    int64_t *starts = arrays->starts.start;
-    int32_t *columns = arrays->columns.start;
-    float *values = arrays->values.start;
-    for (int64_t i = table->rows - 1; i >= 0; i--) {
-        const float *row = mbopt_table_row(table, i);
-        starts[i + 1] = next;
-        for (int32_t s = slots - 1; s >= 0; s--) {
-            const encoding *own = &encodings[s];
-            if (!gives_entry(own, row[s]))
-                continue;
-            columns[--next] = own->feature + (own->is_text ? (int32_t)row[s] : 0);
-            values[next] = own->is_text ? 1.0f : row[s];
-        }
-        mbopt_block_shed(&table->cells, i * slots * sizeof(float));
+    const int64_t entries = count_entries(table, encodings, arrays->starts.start);
+    if (mbopt_sparse_bytes(table->rows, entries) > table->memory_limit ||
+        !mbopt_sparse_reserve(arrays, table->rows, entries))
+        return mbopt_table_no_memory(table);
+    const int32_t slots = table->layout->slots;
+    for (int64_t end = table->rows, first; end > 0; end = first) {
+        first = mbopt_max(end - BAND_CELLS / slots, 0);
+#pragma omp parallel for num_threads(mbopt_table_threads(table))
+        for (int64_t i = first; i < end; i++)
+            expand_row(table, encodings, i);
+        mbopt_block_shed(&table->cells, first * slots * sizeof(float));
     }
     table->data->rows = mbopt_sparse_finish(arrays, table->rows, table->data->recipe->features);
     return MBOPT_OK;

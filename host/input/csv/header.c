@@ -57,6 +57,23 @@ typedef struct {
     bool rise, fall, count_from_0; /* its numbers, as years, wavelengths or pandas' names do */
 } evidence;
 
+mbopt_cell mbopt_header_cell(const mbopt_sample *sample, int record, int32_t column)
+{
+    mbopt_cell cell = mbopt_sample_cell(sample, record, column);
+    if (column == 0 && cell.length > 2 && memcmp(cell.text, "# ", 2) == 0) { /* as NumPy writes */
+        cell.text += 2;
+        cell.length -= 2;
+    }
+    return cell;
+}
+
+static bool is_known_name(const mbopt_dictionary *known, mbopt_cell cell)
+{
+    char room[MBOPT_MAX_NAME_BYTES];
+    return known && !mbopt_cell_to_name(&cell, room) &&
+           mbopt_dictionary_find(known, 0, cell.text, cell.length) >= 0;
+}
+
 static evidence gather_evidence(const mbopt_sample *sample, int record,
                                 const mbopt_dictionary *known)
 {
@@ -65,7 +82,7 @@ static evidence gather_evidence(const mbopt_sample *sample, int record,
     for (int32_t c = 0; c < sample->records[record].width; c++) {
         const mbopt_cell cell = mbopt_sample_cell(sample, record, c);
         const mbopt_cell_kind kind = mbopt_cell_kind_of(cell);
-        const bool is_known = known && mbopt_dictionary_find(known, 0, cell.text, cell.length) >= 0;
+        const bool is_known = is_known_name(known, mbopt_header_cell(sample, record, c));
         if (kind == MBOPT_CELL_WORD) {
             found.known_words += is_known;
             found.names_label |= mbopt_label_name_rank(cell.text, cell.length) > 0;
@@ -107,11 +124,8 @@ static verdict judge_beside_training(evidence found, const mbopt_dictionary *kno
     return found.words_over_numbers > 0 ? IS_UNCLEAR : IS_ROW;
 }
 
-static verdict judge(const mbopt_sample *sample, int record, const mbopt_dictionary *known)
+static verdict judge_alone(const mbopt_sample *sample, int record, evidence found)
 {
-    const evidence found = gather_evidence(sample, record, known);
-    if (known)
-        return judge_beside_training(found, known);
     const int32_t last = sample->width - 1;
     const bool is_ordered = found.rise || found.fall;
     const bool is_unique = has_unique_words(sample, record);
@@ -133,6 +147,14 @@ static verdict judge(const mbopt_sample *sample, int record, const mbopt_diction
                    sample->count - record > LEAST_ROWS_TO_RECUR
                ? IS_UNCLEAR
                : IS_ROW;
+}
+
+static verdict judge(const mbopt_sample *sample, int record, const mbopt_dictionary *known)
+{
+    const evidence found = gather_evidence(sample, record, known);
+    const verdict alone = judge_alone(sample, record, found);
+    const bool is_confirmed = found.known_words + found.known_numbers > 0 && alone == IS_HEADER;
+    return !known || is_confirmed ? alone : judge_beside_training(found, known);
 }
 
 /* A spreadsheet pads a title with empty cells. */

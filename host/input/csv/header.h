@@ -16,5 +16,8 @@ typedef struct {
 mbopt_status mbopt_find_header(const mbopt_sample *sample, mbopt_header wanted,
                                const mbopt_dictionary *known, mbopt_table_top *top);
 
+/* The cell as a name: without the comment sign that may start a header. */
+mbopt_cell mbopt_header_cell(const mbopt_sample *sample, int record, int32_t column);
+
 /* 3 for label, 2 for target and 1 for class, in any case; 0 for other names. */
 int mbopt_label_name_rank(const char *name, size_t length);

@@ -37,12 +37,7 @@ static mbopt_cell header_cell(const mbopt_sample *sample, mbopt_table_top top, i
 {
     if (!top.has_header || (top.has_row_names && column == 0))
         return (mbopt_cell){"", 0, false};
-    mbopt_cell cell = mbopt_sample_cell(sample, top.titles, column - top.has_row_names);
-    if (column == 0 && cell.length > 2 && memcmp(cell.text, "# ", 2) == 0) { /* as NumPy writes */
-        cell.text += 2;
-        cell.length -= 2;
-    }
-    return cell;
+    return mbopt_header_cell(sample, top.titles, column - top.has_row_names);
 }
 
 /* A column with no name is called by its number, and a repeated name gets its number added. */

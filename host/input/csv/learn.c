@@ -62,7 +62,10 @@ static void sort_categories(mbopt_table *table, int32_t *sorted)
     qsort_r(sorted, count, sizeof *sorted, compare_categories, &table->categories);
     for (int32_t rank = 0; rank < count; rank++)
         ranks[sorted[rank]] = rank;
-    for (int64_t i = 0; count > 0 && i < table->rows; i++) {
+    if (count == 0)
+        return;
+#pragma omp parallel for num_threads(mbopt_table_threads(table))
+    for (int64_t i = 0; i < table->rows; i++) {
         float *row = mbopt_table_row(table, i);
         for (int32_t s = 0; s < table->layout->slots; s++)
             if (table->slots[s].role == MBOPT_COLUMN_TEXT && !isnan(row[s]))

@@ -1,9 +1,12 @@
 #include "input/csv/parser.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/number.h"
 #include "input/csv/spelling.h"
+
+enum { RECENT_BITS = 12 };
 
 size_t mbopt_parsed_rows_bytes(size_t cells)
 {
@@ -44,8 +47,41 @@ static bool read_number(const mbopt_layout *layout, mbopt_cell cell, float *valu
     return layout->fills_missing && mbopt_cell_is_missing(cell, true);
 }
 
-/* Returns false if the record is faulty. */
-static bool parse_record(const mbopt_layout *layout, mbopt_splitter *text,
+/* From its two ends, which is enough for a cache. */
+static uint32_t rough_hash(mbopt_cell cell, int32_t column)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15u;
+    uint32_t first = 0, last = 0;
+    if (cell.length >= (int32_t)sizeof first) {
+        memcpy(&first, cell.text, sizeof first);
+        memcpy(&last, cell.text + cell.length - sizeof last, sizeof last);
+    } else {
+        for (int32_t i = 0; i < cell.length; i++)
+            first = first << 8 | (uint8_t)cell.text[i];
+    }
+    const uint64_t place = ((uint64_t)column << 16 | cell.length) * golden_ratio;
+    return (uint32_t)((((uint64_t)last << 32 | first) + place) * golden_ratio >>
+                      (64 - RECENT_BITS));
+}
+
+static bool is_copy(const mbopt_listed_cell *listed, mbopt_cell cell, int32_t column)
+{
+    return listed->column == column && listed->cell.length == cell.length &&
+           listed->cell.has_doubled_quotes == cell.has_doubled_quotes &&
+           memcmp(listed->cell.text, cell.text, cell.length) == 0;
+}
+
+static void count_copies(const mbopt_layout *layout, mbopt_parsed_rows *parsed)
+{
+    for (int32_t c = 0; c < layout->width; c++) {
+        const float *places = parsed->values + layout->columns[c].slot;
+        for (int64_t i = 0; layout->columns[c].role == MBOPT_COLUMN_TEXT && i < parsed->rows; i++)
+            parsed->listed[(int32_t)places[i * layout->slots]].copies++;
+    }
+}
+
+/* `recent` caches places in the list by their hash. Returns false if the record is faulty. */
+static bool parse_record(const mbopt_layout *layout, mbopt_splitter *text, int32_t *recent,
                          mbopt_parsed_rows *parsed)
 {
     static const mbopt_file_column surplus = {.role = MBOPT_COLUMN_IGNORED};
@@ -71,10 +107,20 @@ static bool parse_record(const mbopt_layout *layout, mbopt_splitter *text,
             return false;
         }
         is_empty &= cell.length == 0;
-        if (is_number
-                ? !read_number(layout, cell, &values[column->slot])
-                : column->role != MBOPT_COLUMN_IGNORED || (column->must_be_empty && cell.length))
-            parsed->listed[listed++] = (mbopt_listed_cell){cell, parsed->rows, width};
+        bool is_listed =
+            column->role == MBOPT_COLUMN_LABEL || (column->must_be_empty && cell.length);
+        if (is_number) {
+            is_listed = !read_number(layout, cell, &values[column->slot]);
+        } else if (column->role == MBOPT_COLUMN_TEXT) {
+            int32_t *place = &recent[rough_hash(cell, width)];
+            is_listed = *place >= listed || !is_copy(&parsed->listed[*place], cell, width);
+            if (is_listed)
+                *place = listed;
+            values[column->slot] = (float)*place;
+        }
+        if (is_listed)
+            parsed->listed[listed++] =
+                (mbopt_listed_cell){.cell = cell, .row = parsed->rows, .column = width};
     }
     /* With no label to show that it is no row, dropping it would put later rows out of line. */
     const bool may_be_row = !layout->has_label && layout->fills_missing && width == layout->width &&
@@ -100,10 +146,12 @@ void mbopt_parse_rows(const mbopt_layout *layout, mbopt_splitter text, size_t ce
                                   .lines = (int32_t *)(values + cells),
                                   .listed = listed,
                                   .quote_fault = MBOPT_LAST_CELL};
+    int32_t recent[1 << RECENT_BITS] = {0};
     const int64_t most_rows = (int64_t)cells / layout->width;
     while (text.next < text.end && parsed->rows < most_rows &&
-           parse_record(layout, &text, parsed)) {
+           parse_record(layout, &text, recent, parsed)) {
         parsed->stop = text.next;
         parsed->line_ends = text.line_ends;
     }
+    count_copies(layout, parsed);
 }

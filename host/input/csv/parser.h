@@ -7,13 +7,15 @@
 typedef struct {
     mbopt_cell cell;
     int32_t row, column;
+    int32_t copies; /* in a text column, how many equal cells it stands for; else 0 */
+    float value;    /* for the table to fill in */
 } mbopt_listed_cell;
 
 typedef struct {
     const char *stop;  /* the start of the first record that is not here */
     int32_t line_ends; /* before `stop` */
     int32_t rows, empty_rows, listed_count;
-    float *values;  /* [rows][slots]; NaN for a missing number */
+    float *values; /* [rows][slots]; NaN for a missing number, and for text its place in `listed` */
     int32_t *lines; /* for each row, the line ends before it */
     mbopt_listed_cell *listed;
 

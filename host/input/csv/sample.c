@@ -85,13 +85,21 @@ static double share_of_numbers(const mbopt_sample *sample)
     return numbers / sample->width;
 }
 
-static bool starts_with_lone_name(const mbopt_sample *sample)
+/* Then the file is that one column, whatever its cells hold. */
+static bool has_lone_name_alone(const mbopt_sample *sample)
 {
-    if (!sample->lone_name || sample->count == 0 || sample->records[0].width > 1)
-        return false;
-    const mbopt_cell cell = mbopt_sample_cell(sample, 0, 0);
-    return strlen(sample->lone_name) == (size_t)cell.length &&
-           memcmp(sample->lone_name, cell.text, cell.length) == 0;
+    bool is_alone = false;
+    for (int r = 0; sample->lone_name && r < sample->count; r++)
+        for (int32_t c = 0; c < sample->records[r].width; c++) {
+            const mbopt_cell cell = mbopt_sample_cell(sample, r, c);
+            if (strlen(sample->lone_name) != (size_t)cell.length ||
+                memcmp(sample->lone_name, cell.text, cell.length) != 0)
+                continue;
+            if (sample->records[r].width > 1)
+                return false;
+            is_alone = true;
+        }
+    return is_alone;
 }
 
 /* The one that gives the most records the same width. A comma may be a decimal mark, so it loses a
@@ -106,7 +114,7 @@ static mbopt_status choose_separator(mbopt_sample *sample)
         const mbopt_status status = split(sample, *candidate, VOTING_RECORDS, &end);
         if (status != MBOPT_OK)
             return status;
-        const int votes = starts_with_lone_name(sample) ? 0 : find_width(sample);
+        const int votes = has_lone_name_alone(sample) ? 0 : find_width(sample);
         const double share = votes ? share_of_numbers(sample) : 0;
         const bool wins_as_space =
             votes > 2 * best_votes || (best == ',' && votes >= best_votes && share > best_share);

@@ -15,6 +15,7 @@
 typedef struct {
     mbopt_cell cell;
     int32_t column;
+    int32_t count; /* of the cells that it stands for */
     int64_t line;
 } placed_cell;
 
@@ -78,10 +79,11 @@ static mbopt_status reject(const mbopt_table *table, const placed_cell *at, cons
 /* Returns whether it is the first. */
 static bool sight(mbopt_sighting *sighting, const placed_cell *at)
 {
-    if (sighting->count++ > 0)
-        return false;
-    *sighting = (mbopt_sighting){1, at->line, at->column, mbopt_cell_excerpt(at->cell)};
-    return true;
+    const bool is_first = sighting->count == 0;
+    if (is_first)
+        *sighting = (mbopt_sighting){0, at->line, at->column, mbopt_cell_excerpt(at->cell)};
+    sighting->count += at->count;
+    return is_first;
 }
 
 /* Checks a number that is not plain, and notes it for a remark. */
@@ -187,8 +189,8 @@ static mbopt_status read_category(mbopt_table *table, int32_t slot, placed_cell 
             return status;
     }
     const mbopt_cell_kind kind = ((const uint8_t *)table->kinds.start)[id];
-    table->slots[slot].numbers += kind == MBOPT_CELL_NUMBER;
-    table->slots[slot].words += kind == MBOPT_CELL_WORD;
+    table->slots[slot].numbers += kind == MBOPT_CELL_NUMBER ? at.count : 0;
+    table->slots[slot].words += kind == MBOPT_CELL_WORD ? at.count : 0;
     *value = (float)id;
     return MBOPT_OK;
 }
@@ -215,7 +217,7 @@ static mbopt_status read_label(mbopt_table *table, placed_cell at)
     return status ? status : mbopt_labels_add_spelt(labels, at.cell.text, at.cell.length, at.line);
 }
 
-static mbopt_status read_cell(mbopt_table *table, placed_cell at, float *row)
+static mbopt_status read_cell(mbopt_table *table, placed_cell at, float *value)
 {
     const mbopt_file_column *column = &table->layout->columns[at.column];
     if (column->role == MBOPT_COLUMN_LABEL)
@@ -230,9 +232,31 @@ static mbopt_status read_cell(mbopt_table *table, placed_cell at, float *row)
         slot->is_undecided = kind == MBOPT_CELL_MISSING;
         slot->role = kind == MBOPT_CELL_WORD ? MBOPT_COLUMN_TEXT : MBOPT_COLUMN_NUMBERS;
     }
-    return slot->role == MBOPT_COLUMN_TEXT
-               ? read_category(table, column->slot, at, &row[column->slot])
-               : read_number(table, &at, &row[column->slot]);
+    return slot->role == MBOPT_COLUMN_TEXT ? read_category(table, column->slot, at, value)
+                                           : read_number(table, &at, value);
+}
+
+static mbopt_status read_listed_cells(mbopt_table *table, const mbopt_parsed_rows *parsed,
+                                      int64_t line)
+{
+    const mbopt_layout *layout = table->layout;
+    for (mbopt_listed_cell *listed = parsed->listed; listed < parsed->listed + parsed->listed_count;
+         listed++) {
+        const placed_cell at = {listed->cell, listed->column, listed->copies ? listed->copies : 1,
+                                line + parsed->lines[listed->row]};
+        const mbopt_status status = read_cell(table, at, &listed->value);
+        if (status != MBOPT_OK)
+            return status;
+        const mbopt_file_column *column = &layout->columns[listed->column];
+        if (column->role == MBOPT_COLUMN_NUMBERS)
+            parsed->values[(int64_t)listed->row * layout->slots + column->slot] = listed->value;
+    }
+    for (int32_t c = 0; c < layout->width; c++) {
+        float *cells = parsed->values + layout->columns[c].slot;
+        for (int64_t i = 0; layout->columns[c].role == MBOPT_COLUMN_TEXT && i < parsed->rows; i++)
+            cells[i * layout->slots] = parsed->listed[(int32_t)cells[i * layout->slots]].value;
+    }
+    return MBOPT_OK;
 }
 
 mbopt_status mbopt_table_add(mbopt_table *table, const mbopt_parsed_rows *parsed, int64_t line)
@@ -248,13 +272,9 @@ mbopt_status mbopt_table_add(mbopt_table *table, const mbopt_parsed_rows *parsed
                           "%s: line %" PRId64 ": no memory for %" PRId64
                           " rows, which take %.0f MB",
                           table->layout->file, line, rows, 1e-6 * (double)bytes);
-    for (const mbopt_listed_cell *listed = parsed->listed;
-         listed < parsed->listed + parsed->listed_count; listed++) {
-        const placed_cell at = {listed->cell, listed->column, line + parsed->lines[listed->row]};
-        const mbopt_status status = read_cell(table, at, parsed->values + listed->row * slots);
-        if (status != MBOPT_OK)
-            return status;
-    }
+    const mbopt_status status = read_listed_cells(table, parsed, line);
+    if (status != MBOPT_OK)
+        return status;
     memcpy(mbopt_table_row(table, table->rows), parsed->values,
            parsed->rows * slots * sizeof(float));
     table->rows = rows;

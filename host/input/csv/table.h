@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "data/data.h"
 #include "input/csv/parser.h"
 
@@ -52,6 +53,14 @@ mbopt_status mbopt_table_add(mbopt_table *table, const mbopt_parsed_rows *parsed
 static inline float *mbopt_table_row(const mbopt_table *table, int64_t row)
 {
     return (float *)table->cells.start + row * table->layout->slots;
+}
+
+/* For a pass over the rows. */
+static inline int mbopt_table_threads(const mbopt_table *table)
+{
+    enum { CELLS_TO_WAKE = 1 << 18 };
+    return (int)mbopt_min(mbopt_thread_limit(table->layout->options->threads),
+                          1 + table->rows * table->layout->slots / CELLS_TO_WAKE);
 }
 
 static inline mbopt_status mbopt_table_no_memory(const mbopt_table *table)
