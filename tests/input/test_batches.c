@@ -1,7 +1,6 @@
 /* mbopt_data_stream: every format arrives in order, in batches that do not grow with the file. */
 #include <math.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "files.h"
 #include "model/model.h"
@@ -69,9 +68,8 @@ static void test_text(void)
 
 static void test_arrays_in_either_order(void)
 {
-    const size_t bytes = sizeof(float) * ROWS * FEATURES;
-    float *values = malloc(bytes);
-    CU_ASSERT_FATAL(values != NULL);
+    static float values[ROWS * FEATURES];
+    const size_t bytes = sizeof values;
     for (int is_fortran = 0; is_fortran < 2; is_fortran++) {
         for (int i = 0; i < ROWS; i++)
             for (int j = 0; j < FEATURES; j++)
@@ -81,7 +79,6 @@ static void test_arrays_in_either_order(void)
         write_npy("a.npy", "<f4", is_fortran, "600000, 4", values, bytes);
         ASSERT_FAILS(stream("a.npy", &(tally){0}), MBOPT_ERR_DATA, "row 600000, column 4");
     }
-    free(values);
 }
 
 static void test_it_needs_a_model_and_rows(void)

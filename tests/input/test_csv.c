@@ -59,16 +59,14 @@ static void test_every_style_gives_the_same_table(void)
     static const char *const texts[] = {
         "a,b,y\n1.5,-2,yes\n.25,1e3,no\n+3,0,yes",
         "1.5,-2,yes\r0.25,1000,no\r3,0,yes\r",
-        "\xef\xbb\xbf\"a\",\"b\",\"y\"\r\n\"1.5\",\"-2\",\"yes\"\r\n\"0.25\",\"1,000\",no\r\n3,0,"
-        "yes\r\n",
+        "\ufeff\"a\",\"b\",y\r\n\"1.5\",\"-2\",\"yes\"\r\n0.25,\"1,000\",no\r\n3,0,yes\r\n",
         "a|b|y\n1.5|-2|yes\n0.25|1000|no\n3|0|yes\n",
         "  a     b   y\n1.5    -2 yes\n0.25 1000\tno \n3 0 \"yes\"\n",
         "1,5 -2,0 yes\n0,25 1000,0 no\n3,0 0,0 yes\n",
         "a , b , y\n1.5 , -2 , yes \n0.25, 1000, \" no\"\n3, 0, yes\xc2\xa0\n\n",
         "1,5;-2;yes\n0,25;1.000;no\n3;0;yes\n",
         "a,b,y\n\"1,5\",-2,yes\n\"0,25\",1 000,no\n3,0,yes\n",
-        "a;b;y\n150%;(2);yes\n$0.25;1'000 \xe2\x82\xac;no\n3;\xe2\x88\x92"
-        "0;yes\n",
+        "a;b;y\n150%;(2);yes\n$0.25;1'000 \u20ac;no\n3;\u22120;yes\n",
         "sep=;\na;b;y\n1.5;-2;yes\n0.25;1000;no\n3;0;yes\n",
         "Survey, 2024\n\na,b,y\n1.5,-2,yes\n0.25,1000,no\n3,0,yes\n",
         "Survey,,\n,,\na,b,y\n1.5,-2,yes\n,,\n0.25,1000,no\n3,0,yes\n,,\n",

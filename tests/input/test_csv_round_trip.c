@@ -22,6 +22,14 @@ typedef struct {
     float *cells, *labels;
 } table;
 
+static float *zeros(int rows, int columns)
+{
+    float *values = calloc((size_t)rows * columns, sizeof *values);
+    if (!values)
+        abort();
+    return values;
+}
+
 static bool is_text(const table *self, int column)
 {
     return column % self->text_period == 1;
@@ -30,13 +38,7 @@ static bool is_text(const table *self, int column)
 /* The first rows have every word and no gap, so that the features are known. */
 static table make_table(uint64_t *state, int rows, int columns, int text_period)
 {
-    table self = {rows,
-                  columns,
-                  text_period,
-                  0,
-                  malloc(sizeof(float) * rows * columns),
-                  malloc(sizeof(float) * rows)};
-    CU_ASSERT_FATAL(self.cells && self.labels);
+    table self = {rows, columns, text_period, 0, zeros(rows, columns), zeros(rows, 1)};
     for (int j = 0; j < columns; j++)
         self.features += is_text(&self, j) ? WORDS : 1;
     for (int i = 0; i < rows; i++) {
@@ -55,8 +57,7 @@ static table make_table(uint64_t *state, int rows, int columns, int text_period)
 /* Sums of such numbers are exact in float64, so each mean has one right value. */
 static float *expected_rows(const table *self)
 {
-    float *rows = calloc((size_t)self->rows * self->features, sizeof *rows);
-    CU_ASSERT_FATAL(rows != NULL);
+    float *rows = zeros(self->rows, self->features);
     for (int j = 0, feature = 0; j < self->columns; feature += is_text(self, j++) ? WORDS : 1) {
         double sum = 0, count = 0;
         for (int i = 0; i < self->rows; i++) {
