@@ -186,7 +186,7 @@ static void print_method(FILE *stream, const mbopt_summary *summary)
                 summary->batch_size, summary->lr, summary->schedule,
                 summary->finish ? "; then " : "\n");
     if (summary->finish)
-        fprintf(stream, "%s on full batches\n", summary->finish);
+        fprintf(stream, "%s\n", summary->finish);
 }
 
 static void print_summary(const training *run)

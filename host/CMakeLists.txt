@@ -6,6 +6,7 @@ add_library(mbopt_objects OBJECT)
 target_include_directories(mbopt_objects PUBLIC . ../include)
 target_compile_definitions(mbopt_objects PRIVATE
   MBOPT_VERSION="${PROJECT_VERSION}" MBOPT_HAS_CUDA=$<BOOL:${MBOPT_HAS_CUDA}>)
+target_compile_options(mbopt_objects PRIVATE -fno-math-errno -fno-trapping-math)
 target_link_libraries(mbopt_objects PUBLIC
   OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 

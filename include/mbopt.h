@@ -388,9 +388,8 @@ typedef struct mbopt_summary {
     int64_t batch_size;
     int64_t steps;
     double epochs;
-    double objective; /* on all the training rows, at the model's weights */
-    const char
-        *finish; /* "l-bfgs" or "line-search", if full-batch steps ended the run; else NULL */
+    double objective;   /* on all the training rows, at the model's weights */
+    const char *finish; /* "l-bfgs", "dual-cd" or "line-search", if that ended the run; else NULL */
     int64_t mini_batch_steps; /* before those */
     double gap; /* to the optimum at most, over the objective, as L-BFGS estimates it; else NaN */
     bool converged;         /* the estimated gap to the optimum fell below the tolerance */

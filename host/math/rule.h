@@ -67,7 +67,8 @@ MBOPT_INLINE float mbopt_rule_root(const mbopt_rule *rule, float r)
 /* Moves w towards 0 by `amount`, and stops there. */
 MBOPT_INLINE float mbopt_shrink(float w, float amount)
 {
-    return w - (w > amount ? amount : w < -amount ? -amount : w);
+    const float capped = w < amount ? w : amount;
+    return w - (capped > -amount ? capped : -amount);
 }
 
 /* The first half of mbopt_rule_apply(): all but l1. */

@@ -44,32 +44,15 @@ static bool pick_more(picker *own, int most)
     return own->count > 0;
 }
 
-/* Writes a row's features as they count, less `centres`. */
-static void unpack_row(const mbopt_problem *problem, const mbopt_rows *rows, int64_t row,
-                       const float *centres, float *restrict x)
-{
-    const int64_t features = rows->features;
-    if (rows->starts) {
-        for (int64_t j = 0; j < features; j++)
-            x[j] = -centres[j] - (problem->offsets ? problem->offsets[j] : 0.0f);
-        for (int64_t e = 0; e < mbopt_row_length(rows, row); e++)
-            x[mbopt_entry_column(rows, row, e)] += mbopt_entry_value(rows, row, e);
-        return;
-    }
-    const mbopt_rows own = *rows;
-    for (int64_t j = 0; j < features; j++)
-        x[j] = (mbopt_row_value(&own, row, j) - problem->shift[j]) * problem->scale[j] - centres[j];
-}
-
-static mbopt_status unpack_picks(const mbopt_curvature *curvature, picker *picks, int64_t width,
-                                 float *tile)
+MBOPT_WIDE_LOOPS static mbopt_status unpack_picks(const mbopt_curvature *curvature, picker *picks,
+                                                  int64_t width, float *tile)
 {
     mbopt_row_view view;
     const mbopt_status status =
         mbopt_view_rows(&curvature->problem->rows, picks->ids, picks->count, &view);
     for (int i = 0; !status && i < picks->count; i++)
-        unpack_row(curvature->problem, &view.rows, picks->ids[i], curvature->centres,
-                   tile + i * width);
+        mbopt_unpack_row(curvature->problem, &view.rows, picks->ids[i], curvature->centres,
+                         tile + i * width);
     free(view.fetched);
     return status;
 }
@@ -79,8 +62,8 @@ typedef struct {
 } moments;
 
 /* About the centres so far. */
-static mbopt_status sum_dense(const mbopt_curvature *curvature, picker *picks, moments *sums,
-                              double *total)
+MBOPT_WIDE_LOOPS static mbopt_status sum_dense(const mbopt_curvature *curvature, picker *picks,
+                                               moments *sums, double *total)
 {
     enum { TILE_FLOATS = 256 << 10 };
     const int64_t features = curvature->problem->rows.features;
@@ -155,8 +138,9 @@ mbopt_status mbopt_find_moments(mbopt_curvature *curvature, mbopt_bends bends, i
 }
 
 /* Adds up the picked rows' outer products, with the intercept last. */
-static mbopt_status sum_products(const mbopt_curvature *curvature, const mbopt_cpu_kernels *kernels,
-                                 picker *picks, int64_t width, float *tile, double *triangle)
+MBOPT_WIDE_LOOPS static mbopt_status sum_products(const mbopt_curvature *curvature,
+                                                  const mbopt_cpu_kernels *kernels, picker *picks,
+                                                  int64_t width, float *tile, double *triangle)
 {
     const int64_t features = curvature->problem->rows.features;
     mbopt_status status = MBOPT_OK;

@@ -20,3 +20,20 @@ MBOPT_INLINE int64_t mbopt_triangle_size(int64_t order)
 {
     return order * (order + 1) / 2;
 }
+
+/* Writes a row's features as they count, less `centres`. */
+MBOPT_INLINE void mbopt_unpack_row(const mbopt_problem *problem, const mbopt_rows *rows,
+                                   int64_t row, const float *centres, float *restrict x)
+{
+    const int64_t features = rows->features;
+    if (rows->starts) {
+        for (int64_t j = 0; j < features; j++)
+            x[j] = -centres[j] - (problem->offsets ? problem->offsets[j] : 0.0f);
+        for (int64_t e = 0; e < mbopt_row_length(rows, row); e++)
+            x[mbopt_entry_column(rows, row, e)] += mbopt_entry_value(rows, row, e);
+        return;
+    }
+    const mbopt_rows own = *rows;
+    for (int64_t j = 0; j < features; j++)
+        x[j] = (mbopt_row_value(&own, row, j) - problem->shift[j]) * problem->scale[j] - centres[j];
+}

@@ -141,7 +141,7 @@ typedef struct {
 
 /* Centres the features' part and, for a diagonal block, divides it. Sums what that moves the mean
  * score by. */
-static mbopt_sums centre_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums centre_part(const void *context, mbopt_part part)
 {
     const mbopt_curvature *curvature = ((const solving *)context)->curvature;
     float *restrict x = ((const solving *)context)->vector + part.line;
@@ -152,7 +152,7 @@ static mbopt_sums centre_part(const void *context, mbopt_part part)
     const bool divides = !curvature->factors;
     const int64_t end = part.penalised ? part.end - part.line : 0;
     double moved = 0.0;
-#pragma omp simd reduction(+ : moved)
+#pragma omp simd reduction(+ : moved) simdlen(16)
     for (int64_t j = part.first - part.line; j < end; j++) {
         const float bend = level * spreads[j] + l2;
         x[j] = (x[j] - centres[j] * intercept) / (divides && bend > 1e-30f ? bend : 1.0f);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "math/loss.h"
+#include "solve/dual.h"
 #include "solve/gap.h"
 #include "solve/keep.h"
 #include "solve/refresh.h"
@@ -98,7 +99,7 @@ static mbopt_status begin(finisher *own)
     if (!status && !(walk->here.objective <= own->at_zero * (1.0 + 1e-6))) {
         if (walk->steps > 0)
             mbopt_remark(run->options,
-                         "the mini-batch steps did harm, so the full-batch ones start from zero");
+                         "the steps so far did harm, so the full-batch ones start from zero");
         memset(walk->here.weights, 0, mbopt_weight_count(run->problem) * sizeof(float));
         status = mbopt_walk_probe(walk, &walk->here);
     }
@@ -118,8 +119,12 @@ static void look_around(finisher *own)
 {
     const mbopt_walk *walk = &own->walk;
     const double objective = walk->here.objective;
-    own->gap = fmin(objective, mbopt_duality_gap(walk, &own->refresher) + mbopt_gap_noise(walk));
     own->promise = mbopt_pairs_aim(&own->pairs, walk, &own->refresher.curvature);
+    const bool may_be_near =
+        own->promise < tolerance(own) * objective || !mbopt_walk_affords(walk, 1);
+    own->gap = may_be_near ? fmin(objective,
+                                  mbopt_duality_gap(walk, &own->refresher) + mbopt_gap_noise(walk))
+                           : objective;
     if (objective < own->mark * (1.0 - 1e-6) || own->gap < 0.7 * own->marked_gap) {
         own->mark = objective;
         own->marked_gap = own->gap;
@@ -367,7 +372,11 @@ static mbopt_status take_steps(finisher *own)
     const mbopt_solver solver = {walk, &own->refresher, &own->pairs, handed_on};
     bool restored, found;
     mbopt_status status = mbopt_solver_restore(&solver, &restored);
-    if (!status && !restored)
+    if (!status && !restored && mbopt_dual_budget(walk) > 0)
+        status = mbopt_dual_descend(walk, &own->refresher.curvature);
+    if (status || (!restored && !mbopt_record_goes_on(walk->record)))
+        return status;
+    if (!restored)
         status = begin(own);
     if (!status && !restored)
         status = take_stock(own, &solver, true);
@@ -388,8 +397,8 @@ mbopt_status mbopt_finish(mbopt_record *record, float *weights)
                     .at_zero = mbopt_objective_at_zero(problem), .bias = 0.1};
     mbopt_status status = mbopt_walk_open(record, weights, &own.walk);
     own.run.options = &own.options;
-own.walk.run = &own.run;
-if (problem->loss == MBOPT_LOSS_HINGE && own.walk.smoothing == 0.0f)
+    own.walk.run = &own.run;
+    if (problem->loss == MBOPT_LOSS_HINGE && own.walk.smoothing == 0.0f)
         own.walk.smoothing = 1.0f;
     if (!status)
         status = mbopt_refresher_open(&own.walk, &own.refresher);

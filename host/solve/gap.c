@@ -24,7 +24,7 @@ static double intercept_gap(double slope, double level, double staleness)
 
 /* The slopes are a dual point only once they sum to zero. Making them do so moves each feature's
  * gradient by the intercept's, times the feature's centre give or take its spread. */
-static mbopt_sums gap_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums gap_part(const void *context, mbopt_part part)
 {
 
     const dual_point *own = context;

@@ -44,19 +44,23 @@ typedef struct {
     const float *weights;
 } blend;
 
-static mbopt_sums blend_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums blend_part(const void *context, mbopt_part part)
 {
+    enum { PIECE = 512 }; /* short enough that all the arrays stream in together */
     const blend own = *(const blend *)context;
     const float keep = own.keep ? (float)own.keep[part.output] : 1.0f;
     const float add = own.add ? (float)own.add[part.output] : 0.0f;
-    for (int64_t i = part.first; (own.keep || own.add) && i < part.end; i++)
-        own.sum[i] = keep * own.sum[i] + add * own.x[i];
-    for (int64_t i = part.first; own.slope && i < part.end; i++)
-        own.sum[i] = own.slope[i] != 0.0f || own.weights[i] != 0.0f ? own.sum[i] : 0.0f;
     double product = 0.0;
-#pragma omp simd reduction(+ : product) simdlen(8)
-    for (int64_t i = part.first; i < part.end; i++)
-        product += (double)own.sum[i] * own.other[i];
+    for (int64_t first = part.first; first < part.end; first += PIECE) {
+        const int64_t end = mbopt_min(first + PIECE, part.end);
+        for (int64_t i = first; (own.keep || own.add) && i < end; i++)
+            own.sum[i] = keep * own.sum[i] + add * own.x[i];
+        for (int64_t i = first; own.slope && i < end; i++)
+            own.sum[i] = (own.slope[i] != 0.0f) | (own.weights[i] != 0.0f) ? own.sum[i] : 0.0f;
+#pragma omp simd reduction(+ : product) simdlen(16)
+        for (int64_t i = first; i < end; i++)
+            product += (double)own.sum[i] * own.other[i];
+    }
     return (mbopt_sums){.a = product};
 }
 
@@ -65,7 +69,7 @@ typedef struct {
     const mbopt_walk *walk;
 } walking;
 
-static mbopt_sums slope_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums slope_part(const void *context, mbopt_part part)
 {
     const walking *own = context;
     const mbopt_probe *here = &own->walk->here;
@@ -151,7 +155,7 @@ double mbopt_pairs_aim(mbopt_pairs *pairs, const mbopt_walk *walk, const mbopt_c
     return 0.5 * mbopt_space_sweep(space, blend_part, &next).a;
 }
 
-static mbopt_sums pair_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums pair_part(const void *context, mbopt_part part)
 {
     const walking *own = context;
     const mbopt_probe *from = &own->walk->here, *to = &own->walk->trial;

@@ -78,9 +78,9 @@ mbopt_status mbopt_refresh(mbopt_refresher *refresher, mbopt_walk *walk, mbopt_u
         refresher->growth = 1.0;
     const mbopt_effort effort = effort_at(problem, refresher->growth, whole);
     walk->passes += 1 + whole;
-    refresher->due =
-        walk->passes + 3 +
-        (int64_t)fmax(effort_seconds(problem, effort) / refresher->pass_seconds, refresher->growth);
+    refresher->due = walk->passes + 3 +
+                     (int64_t)fmax(effort_seconds(problem, effort) / refresher->pass_seconds,
+                                   (whole ? 1.0 : 2.0) * refresher->growth);
     refresher->steps = walk->steps;
     refresher->loss = walk->here.loss;
     if (urgency != MBOPT_REFRESH_NOW)

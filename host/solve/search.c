@@ -11,7 +11,7 @@ typedef struct {
 } line;
 
 /* Under l1, a weight stops at 0, and leaves it only downhill. */
-static mbopt_sums move_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums move_part(const void *context, mbopt_part part)
 {
     const line *own = context;
     const float *from = own->walk->here.weights, *slope = own->pairs->slope,
@@ -29,7 +29,7 @@ static mbopt_sums move_part(const void *context, mbopt_part part)
 }
 
 /* The objective's slope along the step where it starts, and how much that has risen at its end. */
-static mbopt_sums slopes_part(const void *context, mbopt_part part)
+MBOPT_WIDE_LOOPS static mbopt_sums slopes_part(const void *context, mbopt_part part)
 {
     const line *own = context;
     const mbopt_probe *from = &own->walk->here, *to = &own->walk->trial;

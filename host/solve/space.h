@@ -33,6 +33,13 @@ typedef struct {
 
 typedef mbopt_sums mbopt_part_work(const void *context, mbopt_part part);
 
+/* These loops would otherwise be compiled only for the baseline, at which they lag the memory. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define MBOPT_WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
+#else
+#define MBOPT_WIDE_LOOPS
+#endif
+
 /* Does every part, and returns the total. */
 mbopt_sums mbopt_space_sweep(const mbopt_space *space, mbopt_part_work *work, const void *context);
 

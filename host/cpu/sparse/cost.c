@@ -8,6 +8,7 @@ static const double ROW_SECONDS = 25e-9, SEARCH_SECONDS = 25e-9, MEETING_SECONDS
 
 mbopt_sparse_model mbopt_sparse_shape(const mbopt_problem *problem, int runs, int vector_lanes)
 {
+    enum { BRIEF_ROW = 24 };
     const int outputs = runs * problem->outputs;
     const int lanes = outputs == 1 ? 1 : outputs <= 8 ? 4 : vector_lanes;
     /* Emptying the float32 sums costs a visit to every line. */
@@ -17,6 +18,7 @@ mbopt_sparse_model mbopt_sparse_shape(const mbopt_problem *problem, int runs, in
         .shape = {.problem = mbopt_side_by_side(problem, runs), .run_outputs = problem->outputs},
         .lanes = lanes,
         .pitch = (int)mbopt_round_up(outputs, lanes),
+        .has_brief_rows = mbopt_entry_count(&problem->rows) < BRIEF_ROW * problem->rows.count,
         .short_rows = mbopt_round_up(mbopt_max(MBOPT_SHORT_SUM_ROWS, 8 * rows_per_visit),
                                      MBOPT_MAX_TILE_ROWS),
     };

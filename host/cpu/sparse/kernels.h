@@ -31,7 +31,8 @@ typedef struct {
     mbopt_cpu_model shape; /* only `problem`, `run_outputs` and `anchors`, for the slopes */
     int lanes;             /* outputs that are worked on together: 1, 4, or a whole vector */
     int pitch;             /* the outputs, padded to a multiple of that */
-    mbopt_lines all;       /* [features] */
+    bool has_brief_rows;
+    mbopt_lines all; /* [features] */
 
     /* The rest is for steps. */
     mbopt_upkeep upkeep;

@@ -21,7 +21,9 @@ void mbopt_cpu_sparse_scores(const mbopt_rows *rows, const mbopt_options *option
             for (int64_t i = block * BLOCK_ROWS;
                  i < mbopt_min((block + 1) * BLOCK_ROWS, rows->count); i++) {
                 double sum = origins[k];
-                for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; e++)
+                const int64_t first = rows->starts[i], end = rows->starts[i + 1];
+#pragma omp simd reduction(+ : sum) simdlen(4)
+                for (int64_t e = first; e < end; e++)
                     sum += (double)values[e] * own[rows->columns[e]];
                 scores[i * outputs + k] = (float)sum;
             }

@@ -55,6 +55,18 @@ MBOPT_INLINE void drift_line(int lanes, int pitch, const loan *own, mbopt_lines 
             w[i] = mbopt_drift_apply(&then, mbopt_drift_apply(&first, w[i], s + i), s + i);
 }
 
+/* Each slot depends on the marks before it, so left alone these misses would come one at a time. */
+MBOPT_INLINE void ask_for_homes(int lanes, const mbopt_sparse_model *model, mbopt_span row)
+{
+    enum { LINE_FLOATS = CACHE_LINE / 4, MOST_FLOATS = 8 * LINE_FLOATS };
+    const int64_t floats = lanes == 1 ? 0 : mbopt_min(model->all.stride, MOST_FLOATS);
+    for (int64_t e = 0; e < row.count; e++) {
+        __builtin_prefetch(mark_of(lanes, model, row.columns[e]), 1);
+        for (int64_t i = 0; i < floats; i += LINE_FLOATS)
+            __builtin_prefetch(model->all.weights + row.columns[e] * model->all.stride + i, 1);
+    }
+}
+
 /* Returns the row with `slots` in place of its columns. */
 MBOPT_INLINE mbopt_span borrow_row(int lanes, int pitch, bool drifts, loan *own, mbopt_span row,
                                    int32_t *restrict slots)
@@ -63,6 +75,7 @@ MBOPT_INLINE mbopt_span borrow_row(int lanes, int pitch, bool drifts, loan *own,
     int32_t *restrict features = own->scratch->features;
     mbopt_mark *restrict marks = own->scratch->marks;
     int32_t count = own->count;
+    ask_for_homes(lanes, &model, row);
     for (int64_t e = 0; e < row.count; e++) { /* no branches: repeats are as likely as not */
         int32_t *mark = mark_of(lanes, &model, row.columns[e]);
         const int32_t seen = *mark, taken = seen >> 31;

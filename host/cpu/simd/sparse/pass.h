@@ -28,8 +28,8 @@ MBOPT_INLINE void pass_tile(int lanes, const mbopt_sparse_model *model,
     memcpy(targets, problem->targets + first, count * sizeof *targets);
     const float *row_weights = copy_row_weights(problem, first, count, room);
     for (int i = 0; i < count; i++) {
-        score_span(lanes, pitch, whole_row(&problem->rows, first + i), model->all.weights,
-                   lines + i * pitch);
+        score_span(lanes, model->has_brief_rows, pitch, whole_row(&problem->rows, first + i),
+                   model->all.weights, lines + i * pitch);
         for (int k = 0; k < pitch; k++)
             lines[i * pitch + k] += model->all.weights[intercept + k];
     }
@@ -42,13 +42,13 @@ MBOPT_INLINE void pass_tile(int lanes, const mbopt_sparse_model *model,
         return;
 
     slopes_tile(&model->shape, targets, row_weights, count, scores);
-if (model->shape.anchors)
-keep_anchors(&model->shape, first, count, scores);
- if (lanes > 1)
+    if (model->shape.anchors)
+        keep_anchors(&model->shape, first, count, scores);
+    if (lanes > 1)
         scores_to_lines(model, count, scores, lines);
     for (int i = 0; i < count; i++) {
-        spread_span(lanes, pitch, whole_row(&problem->rows, first + i), lines + i * pitch,
-                    scratch->sums);
+        spread_span(lanes, model->has_brief_rows, pitch, whole_row(&problem->rows, first + i),
+                    lines + i * pitch, scratch->sums);
         for (int k = 0; k < pitch; k++)
             scratch->long_sums[intercept + k] += lines[i * pitch + k];
         if (depth == MBOPT_SECOND_MOMENTS)

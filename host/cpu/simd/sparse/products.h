@@ -11,11 +11,12 @@ MBOPT_INLINE mbopt_span whole_row(const mbopt_rows *rows, int64_t row)
                         rows->starts[row + 1] - start};
 }
 
-MBOPT_INLINE float sparse_dot(mbopt_span row, const float *weights)
+/* Where rows are `brief`, the end of each loop is a guess that costs more than unrolling saves. */
+MBOPT_INLINE float sparse_dot(bool brief, mbopt_span row, const float *weights)
 {
     float sum[4] = {0};
     int64_t e = 0;
-    for (; e + 4 <= row.count; e += 4) {
+    for (; !brief && e + 4 <= row.count; e += 4) {
         UNROLLED
         for (int n = 0; n < 4; n++) {
             sum[n] += row.values[e + n] * weights[row.columns[e + n]];
@@ -27,6 +28,22 @@ MBOPT_INLINE float sparse_dot(mbopt_span row, const float *weights)
         KEEP_SCALAR(sum[0]);
     }
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+}
+
+MBOPT_INLINE void spread_number(bool brief, mbopt_span row, float slope, float *weights)
+{
+    if (slope == 0.0f) /* as for most rows, under a hinge */
+        return;
+    int64_t e = 0;
+    for (; !brief && e + 4 <= row.count; e += 4) {
+        UNROLLED
+        for (int n = 0; n < 4; n++)
+            weights[row.columns[e + n]] += row.values[e + n] * slope;
+    }
+    for (; e < row.count; e++) {
+        weights[row.columns[e]] += row.values[e] * slope;
+        KEEP_SCALAR(slope);
+    }
 }
 
 /* The products for `blocks` adjacent vectors of a line: 1, or 2 to read the entries half as often.
@@ -77,29 +94,23 @@ DEFINE_BLOCK_PRODUCTS(vec)
             product##_vecs(1, __VA_ARGS__);                                                        \
     }
 
-MBOPT_INLINE void score_span(int lanes, int pitch, mbopt_span row, const float *lines,
+MBOPT_INLINE void score_span(int lanes, bool brief, int pitch, mbopt_span row, const float *lines,
                              float *scores)
 {
     if (lanes == 1)
-        *scores = sparse_dot(row, lines);
+        *scores = sparse_dot(brief, row, lines);
     else
         ACROSS_LINE(score, row, lines + k, pitch, scores + k)
 }
 
 /* Adds each entry's value times `slopes` to its line. */
-MBOPT_INLINE void spread_span(int lanes, int pitch, mbopt_span row, const float *slopes,
+MBOPT_INLINE void spread_span(int lanes, bool brief, int pitch, mbopt_span row, const float *slopes,
                               float *lines)
 {
-    if (lanes == 1) {
-        const float slope = *slopes;
-        if (slope == 0.0f) /* as for most rows, under a hinge */
-            return;
-#pragma GCC unroll 4
-        for (int64_t e = 0; e < row.count; e++)
-            lines[row.columns[e]] += row.values[e] * slope;
-    } else {
+    if (lanes == 1)
+        spread_number(brief, row, *slopes, lines);
+    else
         ACROSS_LINE(spread, row, slopes + k, pitch, lines + k)
-    }
 }
 
 /* Between the lines of a tile's rows and the layout of slopes.h. With one output they agree. */

@@ -4,53 +4,20 @@
 #include "cpu/simd/anchors.h"
 #include "cpu/simd/queue.h"
 #include "cpu/simd/sparse/borrow.h"
+#include "cpu/simd/sparse/single.h"
 #include "cpu/simd/sparse/update.h"
 
-/* Each copy of the loop is compiled for its `lanes`, and the plainest for all of these. */
+/* Each copy of the loop is compiled for its `lanes`. */
 typedef struct {
     int lanes;
     mbopt_upkeep upkeep;
     int pitch, extra_count;
-    bool alone, single_rows;
+    bool alone;
 } variant;
 
 MBOPT_INLINE bool borrows(variant kind)
 {
     return kind.upkeep == MBOPT_UPKEEP_DRIFT || kind.upkeep == MBOPT_UPKEEP_LAZY;
-}
-
-/* A row's place must have arrived before its entries can be asked for. */
-MBOPT_INLINE void ask_for_later_rows(const mbopt_problem *problem, const mbopt_row_id *ids)
-{
-    enum { PLACES_AHEAD = 12, ENTRIES_AHEAD = 4, PER_LINE = CACHE_LINE / 4, MOST_ENTRIES = 512 };
-    __builtin_prefetch(problem->rows.starts + ids[PLACES_AHEAD]);
-    __builtin_prefetch(problem->rows.starts + ids[PLACES_AHEAD] + 1);
-    __builtin_prefetch(problem->targets + ids[PLACES_AHEAD]);
-    ask_for_row_weights(problem, ids + PLACES_AHEAD, 1);
-    const mbopt_span row = whole_row(&problem->rows, ids[ENTRIES_AHEAD]);
-    const int64_t count = mbopt_min(row.count, MOST_ENTRIES);
-    for (int64_t e = 0; e < count; e += PER_LINE) {
-        __builtin_prefetch(row.columns + e);
-        __builtin_prefetch(row.values + e);
-    }
-    __builtin_prefetch(row.columns + count);
-    __builtin_prefetch(row.values + count);
-}
-
-MBOPT_INLINE int64_t entries_before(mbopt_span row, int64_t feature)
-{
-    int64_t low = 0, left = row.count;
-    for (; left > 1; left -= left / 2)
-        low += row.columns[low + left / 2 - 1] < feature ? left / 2 : 0;
-    return low + (left && row.columns[low] < feature);
-}
-
-MBOPT_INLINE mbopt_span own_part(const mbopt_sparse_team *team, mbopt_span row)
-{
-    const int64_t first = team->member > 0 ? entries_before(row, team->first_feature) : 0;
-    const int64_t end =
-        team->member < team->size - 1 ? entries_before(row, team->end_feature) : row.count;
-    return (mbopt_span){row.columns + first, row.values + first, end - first};
 }
 
 /* Replaces a member's part of a tile's scores and overlaps by the whole. All get the same bits. */
@@ -93,7 +60,7 @@ MBOPT_INLINE void find_slopes(variant kind, const mbopt_sparse_model *model,
                    row_weight, lines);
         for (int k = problem->outputs; k < pitch; k++)
             lines[k] = 0.0f;
-subtract_anchors(&model->shape, ids, 1, 1, lines);
+        subtract_anchors(&model->shape, ids, 1, 1, lines);
     } else {
         float targets[MBOPT_MAX_TILE_ROWS] = {0}, room[MBOPT_MAX_TILE_ROWS];
         for (int i = 0; i < count; i++)
@@ -102,7 +69,7 @@ subtract_anchors(&model->shape, ids, 1, 1, lines);
         slopes_tile(&model->shape, targets, gather_row_weights(problem, ids, count, room), count,
                     scratch->scores);
         subtract_anchors(&model->shape, ids, count, SCORE_STRIDE, scratch->scores);
-scores_to_lines(model, count, scratch->scores, lines);
+        scores_to_lines(model, count, scratch->scores, lines);
     }
 
     for (int extra = 0; extra < kind.extra_count; extra++)
@@ -137,13 +104,14 @@ MBOPT_INLINE void take_tile(variant kind, const mbopt_sparse_team *team, loan *o
         if (!kind.alone)
             row = own_part(team, row);
         if (kind.extra_count > 1)
-            scratch->overlaps[i] = sparse_dot(row, model->offsets);
+            scratch->overlaps[i] = sparse_dot(model->has_brief_rows, row, model->offsets);
         if (borrows(kind)) {
             row = borrow_row(kind.lanes, kind.pitch, kind.upkeep == MBOPT_UPKEEP_DRIFT, own, row,
                              slots);
             slots += row.count;
         }
-        score_span(kind.lanes, kind.pitch, row, weights, lines + i * kind.pitch);
+        score_span(kind.lanes, model->has_brief_rows, kind.pitch, row, weights,
+                   lines + i * kind.pitch);
         spans[i] = row;
     }
     if (!kind.alone)
@@ -152,18 +120,6 @@ MBOPT_INLINE void take_tile(variant kind, const mbopt_sparse_team *team, loan *o
         find_slopes(kind, model, scratch, ids, count, lines);
     else
         find_slopes_of_many(kind, model, scratch, ids, count, lines);
-}
-
-static void fold_scales(const mbopt_sparse_model *model, const mbopt_sparse_team *team,
-                        double *scales)
-{
-    const int pitch = model->pitch;
-    for (int64_t j = team->first_feature; j < team->end_feature; j++)
-        for (int k = 0; k < pitch; k++)
-            model->all.weights[j * pitch + k] =
-                (float)(model->all.weights[j * pitch + k] * scales[k]);
-    for (int k = 0; k < pitch; k++)
-        scales[k] = 1.0;
 }
 
 /* Once the whole batch has its slopes, they go straight into the weights. */
@@ -194,7 +150,8 @@ MBOPT_INLINE void scaled_step(variant kind, const mbopt_sparse_team *team, loan 
         float *line = scratch->lines + i * pitch;
         for (int k = 0; k < pitch; k++)
             line[k] *= factors[k];
-        spread_span(kind.lanes, pitch, scratch->spans[i], line, model->all.weights);
+        spread_span(kind.lanes, model->has_brief_rows, pitch, scratch->spans[i], line,
+                    model->all.weights);
     }
 }
 
@@ -243,8 +200,8 @@ MBOPT_INLINE void summed_step(variant kind, const mbopt_sparse_team *team, loan 
         const int count = (int)mbopt_min(MBOPT_MAX_TILE_ROWS, rows - done);
         take_tile(kind, team, own, queue_take(queue, count), count, scratch->spans, scratch->lines);
         for (int i = 0; i < count; i++)
-            spread_span(kind.lanes, pitch, scratch->spans[i], scratch->lines + i * pitch,
-                        range.sums);
+            spread_span(kind.lanes, model->has_brief_rows, pitch, scratch->spans[i],
+                        scratch->lines + i * pitch, range.sums);
         range.end = borrows(kind) ? own->count : range.end;
         done += count;
         if (done % model->short_rows == 0 && done < rows)
@@ -274,7 +231,7 @@ MBOPT_INLINE void steps_as(variant kind, const mbopt_sparse_model *model,
                 .has_squares = mbopt_rule_has_squares(rule->kind)};
     row_queue queue = queue_start(&method->sampler, 0, 1, first);
     for (int64_t number = first; number < first + count; number++) {
-        const int64_t rows = kind.single_rows ? 1 : mbopt_batch_at(&method->sampler, number).count;
+        const int64_t rows = mbopt_batch_at(&method->sampler, number).count;
         const mbopt_step step = mbopt_step_at(&method->timetable, number, rows);
         own.now = (int)(number & last);
         if (kind.upkeep == MBOPT_UPKEEP_DRIFT && own.scratch->window != number >> model->levels)
@@ -296,9 +253,8 @@ MBOPT_INLINE void steps_with_lanes(int lanes, const mbopt_sparse_model *model,
                                    const mbopt_method *method, const mbopt_sparse_team *team,
                                    int64_t first, int64_t count)
 {
-    const variant kind = {
-        lanes,           model->upkeep, lanes == 1 ? 1 : model->pitch, model->extra_count,
-        team->size == 1, false};
+    const variant kind = {lanes, model->upkeep, lanes == 1 ? 1 : model->pitch, model->extra_count,
+                          team->size == 1};
     steps_as(kind, model, method, team, first, count);
 }
 
@@ -306,14 +262,10 @@ static void take_sparse_steps(const mbopt_sparse_model *model, const mbopt_metho
                               const mbopt_sparse_team *team, int64_t first, int64_t count)
 {
     const unsigned before = flush_subnormals();
-    /* A chain of latencies, which loops of unknown length would double. */
-    const bool plainest = model->upkeep == MBOPT_UPKEEP_SCALED && model->lanes == 1 &&
-                          !model->offsets && team->size == 1 && method->sampler.batch_size == 1;
     if (count == 0)
         enter_window(model, method, team->scratch, first >> model->levels);
-    else if (plainest)
-        steps_as((variant){1, MBOPT_UPKEEP_SCALED, 1, 1, true, true}, model, method, team, first,
-                 count);
+    else if (has_single_steps(model, method, team))
+        take_single_steps(model, method, team, first, count);
     else if (model->lanes == 1)
         steps_with_lanes(1, model, method, team, first, count);
     else if (model->lanes == 4 || LANES == 4)
