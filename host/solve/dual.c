@@ -1,7 +1,7 @@
 #include "solve/dual.h"
 
 #include <omp.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "core/error.h"
 #include "core/threads.h"
@@ -9,6 +9,7 @@
 #include "solve/blocks.h"
 #include "solve/machine.h"
 #include "solve/refresh.h"
+#include "train/checkpoint.h"
 #include "train/devices.h"
 
 /* With whole curvature to fall back on, it gets a short try, and only at the hinge on the CPU. */
@@ -37,6 +38,9 @@ typedef struct {
     int threads;
     mbopt_machine_scratch *scratch;
     float *lengths, *overlaps, *sparse_centres;
+    float *multipliers, *sums; /* this line and the next: of every machine, for checkpoints */
+    double *figures;
+    int64_t first_passes;
     mbopt_pool pool;
     bool ends;
 } descent;
@@ -51,12 +55,12 @@ static void lay_out(descent *own)
     own->lengths = mbopt_carve(pool, count, sizeof(float));
     own->overlaps = mbopt_carve(pool, count, sizeof(float));
     own->sparse_centres = problem->rows.starts ? mbopt_carve(pool, features, sizeof(float)) : NULL;
-    for (int k = 0; k < problem->outputs; k++) {
-        mbopt_machine machine = {k, mbopt_carve(pool, count, sizeof(float)), .objective = 1.0};
-        machine.sums = mbopt_carve(pool, features, sizeof(float));
-        if (own->machines)
-            own->machines[k] = machine;
-    }
+    own->multipliers = mbopt_carve(pool, problem->outputs * count, sizeof(float));
+    own->sums = mbopt_carve(pool, problem->outputs * features, sizeof(float));
+    own->figures = mbopt_carve(pool, problem->outputs, sizeof own->machines->figures);
+    for (int k = 0; own->machines && k < problem->outputs; k++)
+        own->machines[k] = (mbopt_machine){k, own->multipliers + k * count,
+                                           own->sums + k * features, .objective = 1.0};
     for (int thread = 0; thread < own->threads; thread++) {
         mbopt_machine_scratch scratch = {
             .row = mbopt_carve(pool, problem->rows.starts ? 0 : features, sizeof(float))};
@@ -85,13 +89,57 @@ static mbopt_status start(descent *own, mbopt_curvature *curvature)
     own->rows.centres = curvature->centres;
     own->rows.sparse_centres = own->sparse_centres;
     mbopt_machine_rows_measure(&own->rows, own->lengths, own->overlaps, own->scratch->row);
-    own->walk->passes += 2;
     return MBOPT_OK;
 }
 
-/* Gives a round to each output that is not yet within its share of the tolerance. */
-static mbopt_status take_round(descent *own, int64_t first_passes)
+static mbopt_status move_state(mbopt_stash_move *move, mbopt_stash *stash, descent *own)
 {
+    const mbopt_problem *problem = own->rows.problem;
+    const int64_t outputs = problem->outputs;
+    const size_t bytes = sizeof own->machines->figures;
+    for (int64_t k = 0; k < outputs; k++)
+        memcpy(own->figures + k * MBOPT_MACHINE_FIGURES, own->machines[k].figures, bytes);
+    const mbopt_item items[] = {
+        MBOPT_ITEMS("dual.multipliers", own->multipliers, outputs * problem->rows.count),
+        MBOPT_ITEMS("dual.sums", own->sums, outputs * problem->rows.features),
+        MBOPT_ITEMS("dual.figures", own->figures, outputs * MBOPT_MACHINE_FIGURES),
+        MBOPT_ITEM("dual.first_passes", own->first_passes),
+        MBOPT_ITEM("dual.ends", own->ends),
+        MBOPT_NO_MORE_ITEMS,
+    };
+    const mbopt_status status = move(stash, items);
+    bool valid = own->first_passes >= 0 && own->first_passes <= own->walk->passes;
+    for (int64_t k = 0; k < outputs; k++) {
+        mbopt_machine *machine = &own->machines[k];
+        memcpy(machine->figures, own->figures + k * MBOPT_MACHINE_FIGURES, bytes);
+        valid &= machine->sweeps >= 0.0 && machine->visits >= 0.0 &&
+                 machine->sweeps + machine->visits < 1e15;
+    }
+    return status || valid ? status : mbopt_stash_refuse("dual.figures");
+}
+
+static mbopt_status keep(descent *own)
+{
+    mbopt_record *record = own->walk->record;
+    const bool due = !record->summary->converged && mbopt_checkpoint_is_due(record);
+    if (!record->run->keeper || !(due || record->summary->stopped))
+        return MBOPT_OK;
+    const mbopt_status status =
+        move_state(mbopt_stash_put, &record->run->keeper->model->stash, own);
+    return status || !due ? status : mbopt_checkpoint_take(record, own->walk->here.weights);
+}
+
+bool mbopt_dual_is_resumed(const mbopt_walk *walk)
+{
+    const mbopt_keeper *keeper = walk->run->keeper;
+    return keeper && keeper->resumed && mbopt_stash_has(keeper->resumed, "dual.figures") &&
+           mbopt_dual_budget(walk) > 0;
+}
+
+/* Gives a round to each output that is not yet within its share of the tolerance. */
+static mbopt_status take_round(descent *own)
+{
+    enum { PASSES_TO_SHOW_PROGRESS = 100 };
     mbopt_walk *walk = own->walk;
     const mbopt_problem *problem = own->rows.problem;
     const double tol = walk->run->options->tol;
@@ -105,15 +153,14 @@ static mbopt_status take_round(descent *own, int64_t first_passes)
                               walk->here.weights + k * (problem->rows.features + 1));
         own->machines[k] = machine;
     }
-    double objective = 0.0, dual = 0.0;
-    int64_t visits = 0;
+    double objective = 0.0, dual = 0.0, visits = 0.0;
     for (int k = 0; k < problem->outputs; k++) {
         objective += own->machines[k].objective;
         dual += own->machines[k].dual;
         visits += own->machines[k].visits;
     }
-    const int64_t passes =
-        first_passes + mbopt_ceil_div(visits, problem->outputs * problem->rows.count);
+    const int64_t passes = own->first_passes +
+                           (int64_t)ceil(visits / (double)(problem->outputs * problem->rows.count));
     walk->passes = mbopt_max(passes, walk->passes + 1);
     mbopt_status status = MBOPT_OK;
     own->ends = objective - dual <= 0.9 * tol * objective;
@@ -124,10 +171,15 @@ static mbopt_status take_round(descent *own, int64_t first_passes)
     mbopt_summary *summary = walk->record->summary;
     summary->gap = fmin(fmax(1.0 - dual / objective, 0.0), 1.0);
     summary->converged = own->ends && summary->gap <= tol;
-    return status ? status : mbopt_walk_report(walk, objective);
+    const int64_t spent = walk->passes - own->first_passes;
+    own->ends |= spent >= mbopt_dual_budget(walk) ||
+                 (spent >= PASSES_TO_SHOW_PROGRESS && summary->gap > 0.9);
+    if (!status)
+        status = mbopt_walk_report(walk, objective);
+    return status ? status : keep(own);
 }
 
-mbopt_status mbopt_dual_descend(mbopt_walk *walk, mbopt_curvature *curvature)
+mbopt_status mbopt_dual_descend(mbopt_walk *walk, mbopt_curvature *curvature, bool *came_near)
 {
     const mbopt_problem *problem = walk->run->problem;
     const mbopt_options *options = walk->run->options;
@@ -139,9 +191,18 @@ mbopt_status mbopt_dual_descend(mbopt_walk *walk, mbopt_curvature *curvature)
     };
     mbopt_remark(options, "chose dual coordinate descent on the CPU to go before L-BFGS");
     mbopt_status status = start(&own, curvature);
-    const int64_t first_passes = walk->passes, end = first_passes + mbopt_dual_budget(walk);
-    while (!status && !own.ends && walk->passes < end && mbopt_record_goes_on(walk->record))
-        status = take_round(&own, first_passes);
+    if (!mbopt_dual_is_resumed(walk))
+        own.first_passes = walk->passes += 2; /* for the rows' centre and lengths */
+    else if (!status)
+        status = move_state(mbopt_stash_get, walk->run->keeper->resumed, &own);
+    while (!status && !own.ends && mbopt_record_goes_on(walk->record))
+        status = take_round(&own);
+    double objective = 0.0, dual = 0.0;
+    for (int k = 0; !status && k < problem->outputs; k++) {
+        objective += own.machines[k].objective;
+        dual += own.machines[k].dual;
+    }
+    *came_near = dual > 0.5 * objective;
     if (walk->record->summary->converged)
         walk->record->summary->finish = "dual-cd";
     mbopt_pool_free(&own.pool);

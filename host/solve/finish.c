@@ -89,7 +89,8 @@ static double first_l2(const finisher *own)
     return has_margin && final_l2(own) > 0.0 && l2 > EASING * final_l2(own) ? l2 : 0.0;
 }
 
-static mbopt_status begin(finisher *own)
+/* The penalty is eased in only if the weights are `rough`. */
+static mbopt_status begin(finisher *own, bool rough)
 {
     mbopt_walk *walk = &own->walk;
     const mbopt_run *run = walk->run;
@@ -105,7 +106,7 @@ static mbopt_status begin(finisher *own)
     }
     if (!status)
         status = begin_stage(own);
-    set_l2(own, walk->record->walked.passes ? 0.0 : first_l2(own)); /* once, if it is resumed */
+    set_l2(own, rough ? first_l2(own) : 0.0);
     return status;
 }
 
@@ -370,14 +371,18 @@ static mbopt_status take_steps(finisher *own)
         MBOPT_NO_MORE_ITEMS,
     };
     const mbopt_solver solver = {walk, &own->refresher, &own->pairs, handed_on};
-    bool restored, found;
-    mbopt_status status = mbopt_solver_restore(&solver, &restored);
-    if (!status && !restored && mbopt_dual_budget(walk) > 0)
-        status = mbopt_dual_descend(walk, &own->refresher.curvature);
-    if (status || (!restored && !mbopt_record_goes_on(walk->record)))
-        return status;
-    if (!restored)
-        status = begin(own);
+    bool restored = false, found, is_near = walk->passes > 0;
+    mbopt_status status =
+        mbopt_dual_is_resumed(walk) ? MBOPT_OK : mbopt_solver_restore(&solver, &restored);
+    if (!status && !restored && mbopt_dual_budget(walk) > 0) {
+        status = mbopt_dual_descend(walk, &own->refresher.curvature, &is_near);
+        if (!mbopt_record_goes_on(walk->record))
+            return status;
+        if (!is_near)
+            memset(walk->here.weights, 0, mbopt_weight_count(walk->run->problem) * sizeof(float));
+    }
+    if (!status && !restored)
+        status = begin(own, !is_near);
     if (!status && !restored)
         status = take_stock(own, &solver, true);
     while (!status && !own->ends && mbopt_record_goes_on(walk->record)) {

@@ -106,7 +106,7 @@ MBOPT_WIDE_LOOPS static int64_t sweep(const mbopt_machine_rows *rows,
                                       int64_t count, float *hold)
 {
     mbopt_row_id *active = scratch->active;
-    const uint32_t key = mbopt_philox(rows->seed, machine->sweeps++).word[0];
+    const uint32_t key = mbopt_philox(rows->seed, (uint64_t)machine->sweeps++).word[0];
     for (int64_t n = count - 1; n > 0; n--) {
         const int64_t other = (int64_t)((uint64_t)mbopt_keyed_hash(n, key) * (n + 1) >> 32);
         const mbopt_row_id id = active[other];
@@ -133,7 +133,7 @@ MBOPT_WIDE_LOOPS static int64_t sweep(const mbopt_machine_rows *rows,
         add_row(rows, machine, i, scratch->row, own.y * (next - a));
     }
     machine->intercept += rows->stiffness * machine->imbalance;
-    machine->visits += count;
+    machine->visits += (double)count;
     *hold = worst;
     return kept;
 }
@@ -176,7 +176,7 @@ MBOPT_WIDE_LOOPS static void take_stock(const mbopt_machine_rows *rows, float *r
     const double debt = problem->intercept *
                         (machine->intercept * machine->imbalance + 0.5 * fabs(machine->imbalance));
     machine->dual = rows->l2 * (gain - 0.5 * squares - debt);
-    machine->visits += problem->rows.count;
+    machine->visits += (double)problem->rows.count;
 }
 
 void mbopt_machine_round(const mbopt_machine_rows *rows, const mbopt_machine_scratch *scratch,
@@ -184,10 +184,10 @@ void mbopt_machine_round(const mbopt_machine_rows *rows, const mbopt_machine_scr
 {
     enum { PASSES = 3, MOST_SWEEPS = 200 };
     int64_t count = rows->problem->rows.count;
-    const int64_t enough = machine->visits + PASSES * count;
+    const double enough = machine->visits + PASSES * (double)count;
     for (int64_t i = 0; i < count; i++)
         scratch->active[i] = i;
-    float hold = machine->sweeps ? machine->hold : INFINITY;
+    float hold = machine->sweeps > 0.0 ? (float)machine->hold : INFINITY;
     for (int n = 0; n < MOST_SWEEPS && machine->visits < enough && hold > 1e-7f; n++) {
         count = sweep(rows, scratch, machine, count, &hold);
         machine->hold = n == 0 ? fmaxf(hold, 1e-4f) : machine->hold;

@@ -20,18 +20,24 @@ typedef struct {
     float stiffness;                 /* of the constraint */
 } mbopt_machine_rows;
 
+enum { MBOPT_MACHINE_FIGURES = 9 };
+
 typedef struct {
     int output;
     float *multipliers;
-    float *sums;            /* [features]: the weights, before sparse rows are centred */
-    double imbalance;       /* the sum of a y */
-    double overlap;         /* of `sums` with the sparse centres */
-    double intercept;       /* for centred rows */
-    double objective, dual; /* as of its latest round */
-    double stretch;         /* of the weights that have that objective */
-    float hold; /* the most that a row was out of place, in the latest sweep of them all */
-    uint32_t sweeps;
-    int64_t visits; /* of rows */
+    float *sums; /* [features]: the weights, before sparse rows are centred */
+    union {
+        struct {
+            double imbalance;       /* the sum of a y */
+            double overlap;         /* of `sums` with the sparse centres */
+            double intercept;       /* for centred rows */
+            double objective, dual; /* as of its latest round */
+            double stretch;         /* of the weights that have that objective */
+            double hold; /* the most that a row was out of place, when all were last swept */
+            double sweeps, visits; /* the second counts rows */
+        };
+        double figures[MBOPT_MACHINE_FIGURES];
+    };
 } mbopt_machine;
 
 /* One thread's memory. */

@@ -21,6 +21,8 @@ mbopt_status mbopt_run_diverged(const mbopt_run *run, int64_t steps, const char 
     double derived;
     if (mbopt_derive_rate(run->problem, &run->plan->method, run->options, &derived))
         derived = lr;
+    if (run->problem->loss == MBOPT_LOSS_LOGISTIC || run->problem->loss == MBOPT_LOSS_HINGE)
+        derived = fmax(derived, lr / 100.0); /* bounded slopes can take far more than is safe */
     return mbopt_fail(MBOPT_ERR_DIVERGED,
                       "training diverged by step %" PRId64 " at a rate of %g: %s; try --lr %.2g%s",
                       steps, lr, sign, fmin(derived, lr / 10.0),

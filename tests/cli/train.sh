@@ -17,6 +17,13 @@ test_json_describes_the_run() {
     satisfies '.load_seconds > .prepare_seconds and .train_seconds > 0'
 }
 
+test_a_model_too_large_for_memory_is_refused_with_its_cause() {
+    seq 0 39 | awk '{ print $1 % 20, ($1 == 6 ? 2147483000 : 1 + $1) ":1" }' >stray.svm
+    train 1 stray.svm --optimizer sgd
+    contains err '20 x 2147483000 weights'
+    contains err 'line 7 has the index 2147483000'
+}
+
 test_storage_is_reported_and_can_be_forced() {
     train 0 "${known[@]}" --json
     satisfies '.storage == "dense"'

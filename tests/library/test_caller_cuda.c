@@ -4,7 +4,7 @@
 
 #include "library/batches.h"
 #include "support/harness.h"
-#include "train/fit.h"
+#include "train/sparse_table.h"
 
 #define ASSERT_CUDA(call) CU_ASSERT_EQUAL_FATAL(call, cudaSuccess)
 
@@ -142,6 +142,19 @@ static void test_the_current_card_stays(void)
     table_free(&data);
 }
 
+/* CUB takes the thread's last error for its own. */
+static void test_an_earlier_error_of_the_callers_does_no_harm(void)
+{
+    sparse_table data = sparse_table_make(8, 200, 2, 0);
+    const mbopt_options options = options_from("device=cuda optimizer=sgd steps=3 batch-size=2");
+    void *vast;
+    CU_ASSERT_EQUAL(cudaMalloc(&vast, (size_t)1 << 50), cudaErrorMemoryAllocation);
+    mbopt_model *model;
+    ASSERT_OK(mbopt_train(data.rows, &options, &model));
+    mbopt_model_free(model);
+    sparse_table_free(&data);
+}
+
 int main(void)
 {
     require_cuda();
@@ -150,6 +163,7 @@ int main(void)
                                         TEST(test_a_graph_captures_one_launch),
                                         TEST(test_host_memory_is_refused),
                                         TEST(test_the_current_card_stays),
+                                        TEST(test_an_earlier_error_of_the_callers_does_no_harm),
                                         CU_TEST_INFO_NULL,
                                     });
 }

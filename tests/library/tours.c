@@ -159,6 +159,13 @@ static mbopt_status train_on_a_part(const char *path, const mbopt_read_options *
     return status;
 }
 
+static mbopt_status train_sparsely(const char *flags, uint32_t *digest)
+{
+    mbopt_read_options reading = MBOPT_READ_OPTIONS_INIT;
+    reading.storage = MBOPT_STORAGE_SPARSE;
+    return train_on_a_part(THREE_CLASSES, &reading, flags, digest);
+}
+
 static mbopt_status validate(const char *flags, uint32_t *digest)
 {
     return train_on_a_part(THREE_CLASSES, NULL, flags, digest);
@@ -360,6 +367,10 @@ const tour tours[] = {
     {"csr", sort_a_row, ""},
     {"train", train_with, "threads=1"},
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},
+    {"train", train_with, "loss=hinge l2=0.1 threads=1"},
+    {"train", train_with, "line-search steps=2 threads=1"},
+    {"sparse", train_sparsely, "scale=standard l2=0.1 threads=1"},
+    {"sparse", train_sparsely, "optimizer=svrg batch-size=1 steps=2 threads=1"},
     {"train", validate, "lr=0.5 epochs=4 average patience=1 threads=1"},
     {"train", weigh, "optimizer=svrg steps=2 threads=1"},
     {"sweep", sweep, "epochs=2 threads=1"},

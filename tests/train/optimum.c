@@ -51,8 +51,8 @@ static double objective_at(const smoothed *own, const double *w, double *system)
     for (int64_t i = 0; i < data->rows; i++) {
         double z = 0.0;
         for (int64_t j = 0; j < width; j++) {
-            x[j] =
-                j < d ? (data->x[i * d + j] - own->scaling.shift[j]) / own->scaling.size[j] : 1.0;
+            x[j] = j < d ? (data->x[i * d + j] - own->scaling.shift[j]) / own->scaling.size[j]
+                         : !own->options->no_intercept;
             z += x[j] * w[j];
         }
         const curve c = loss_at(own, z, data->y[i]);

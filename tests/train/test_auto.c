@@ -127,6 +127,25 @@ static void test_the_hinge_and_l1_reach_theirs(void)
     }
 }
 
+/*  On large problems of this shape, smoothing the hinge would take thousands of epochs.  */
+static void test_a_wide_hinge_goes_through_the_dual(void)
+{
+    static const char *const objectives[] = {"loss=hinge", "loss=hinge scale=standard l2=0.1",
+                                             "loss=squared-hinge no-intercept"};
+    for (int number = 0; number < 3; number++) {
+        sparse_table data = sparse_table_make(40, 50, 2, 2 * number + 1);
+        mbopt_options options = with(objectives[number]);
+        options.device = MBOPT_DEVICE_CPU;
+        mbopt_model *model;
+        ASSERT_OK(mbopt_train(data.rows, &options, &model));
+        const mbopt_summary *summary = mbopt_model_summary(model);
+        CU_ASSERT_STRING_EQUAL(summary->finish, "dual-cd");
+        ASSERT_NEAR(summary->objective / exact_optimum(&data.dense, &options), 1.0, 5e-4);
+        mbopt_model_free(model);
+        sparse_table_free(&data);
+    }
+}
+
 static void test_targets_of_any_size_and_unscaled_columns(void)
 {
     static const double units[][2] = {{1e6, 0.0}, {1e-6, 0.0}, {1e-6, 1e-5}, {30.0, 1e6}};
@@ -267,6 +286,7 @@ int main(int argc, char **argv)
                      (CU_TestInfo[]){
                          TEST(test_troubled_problems_reach_their_optimum),
                          TEST(test_the_hinge_and_l1_reach_theirs),
+                         TEST(test_a_wide_hinge_goes_through_the_dual),
                          TEST(test_targets_of_any_size_and_unscaled_columns),
                          TEST(test_many_classes_weights_and_sparse_rows),
                          TEST(test_separable_rows_without_a_penalty_end_with_a_remark),

@@ -178,7 +178,8 @@ static void test_auto_and_the_line_search_from_every_step(void)
         int classes, every;
     } cases[] = {{"", 2, 1},
                  {"l1=0.003", 3, 3},
-                 {"loss=hinge l2=0.01", 2, 5},
+                 {"loss=hinge l2=0.01", 3, 1},
+                 {"loss=hinge l2=1e-5", 2, 12},
                  {"loss=squared-hinge l2=1e-6 epochs=60", 2, 6},
                  {"loss=squared epochs=20.5", 0, 1},
                  {"epochs=3", 3, 1},
