@@ -106,6 +106,7 @@ static void test_a_bad_file_names_the_place_and_the_cause(void)
         {"a,y\ncaf\xe9,0\ntea,1\n", "line 2, column 1 ('a'): 'caf\\xe9' is not UTF-8"},
         {"\xe9,y\n1,0\n", "line 1: the name of column 1, '\\xe9', is not UTF-8"},
         {"1 a:1 b:2\n0 a:3 c:1\n", "'a:1' has an index that is not"}, /* not a table */
+        {"Title\na;y;;;\n", "a.csv has no rows"},
         {"a,b,y\n", "a.csv has no rows"},
         {"x,5,yes\n1,2,no\n3,4,yes\n", "line 1 has both numbers and words"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)

@@ -168,6 +168,18 @@ static bool spans_table(const mbopt_sample *sample, int record)
     return own->filled > 2 || 2 * own->filled >= own->width || !is_word(sample, record, 0);
 }
 
+/* The first record that spans the table, or else the first that has its width. */
+static int first_of_table(const mbopt_sample *sample)
+{
+    for (int r = 0; r < sample->count; r++)
+        if (spans_table(sample, r))
+            return r;
+    for (int r = 0; r < sample->count; r++)
+        if (sample->records[r].width == sample->width)
+            return r;
+    return 0;
+}
+
 static bool is_all_words(const mbopt_sample *sample, int record)
 {
     for (int32_t c = 0; c < sample->records[record].width && c < sample->width; c++)
@@ -220,11 +232,7 @@ static bool is_surely_title(const mbopt_sample *sample, int record)
 mbopt_status mbopt_find_header(const mbopt_sample *sample, mbopt_header wanted,
                                const mbopt_dictionary *known, mbopt_table_top *top)
 {
-    int first = 0;
-    while (first < sample->count && !spans_table(sample, first))
-        first++;
-    if (first == sample->count)
-        first = 0;
+    const int first = first_of_table(sample);
     const verdict found = wanted == MBOPT_HEADER_NO ? IS_ROW : judge(sample, first, known);
     *top = (mbopt_table_top){first, true, false};
     if (found == IS_HEADER)
