@@ -170,7 +170,8 @@ void mbopt_sum_gradients(const mbopt_workspace *workspace, bool moments)
 {
 #pragma omp parallel for num_threads(workspace->threads)
     for (int thread = 0; thread < workspace->threads; thread++)
-        workspace->kernels->gradient_sums(&workspace->model, &workspace->scratch[thread], mbopt_share_start(workspace, thread),
+        workspace->kernels->gradient_sums(&workspace->model, &workspace->scratch[thread],
+                                          mbopt_share_start(workspace, thread),
                                           mbopt_share_start(workspace, thread + 1), moments);
 }
 

@@ -200,9 +200,15 @@ static void weigh_columns(const table *data, const mbopt_options *options,
     const bool lazy = options->lazy && options->optimizer >= MBOPT_OPTIMIZER_ADAGRAD &&
                       options->optimizer <= MBOPT_OPTIMIZER_ADAMW;
     for (int64_t j = 0; j < data->features; j++)
-        factors[j] = !lazy                              ? 1.0
-                     : in_batch(data, sampler, step, j) ? 1.0 / chance_of(data, sampler, j)
-                                                        : NAN;
+        factors[j] = lazy ? NAN : 1.0;
+    const mbopt_batch batch = mbopt_batch_at(sampler, step);
+    const mbopt_random key = mbopt_philox(sampler->seed, batch.stream);
+    for (int64_t i = 0; lazy && i < batch.count; i++) {
+        const float *x = data->x + mbopt_draw(sampler, &key, batch.first + i) * data->features;
+        for (int64_t j = 0; j < data->features; j++)
+            if (x[j] != 0.0f && isnan(factors[j]))
+                factors[j] = 1.0 / chance_of(data, sampler, j);
+    }
     factors[data->features] = 0.0;
 }
 
@@ -291,7 +297,9 @@ reference reference_train(const table *data, const mbopt_options *options)
                              1.0) *
                         w[j];
             w[j] += move(options, (double)step, g[j], &v[j], &r[j]);
-            w[j] = threshold(options, (double)step, factors[j % width] * options->l1, w[j], r[j]);
+            if (options->l1 > 0.0)
+                w[j] =
+                    threshold(options, (double)step, factors[j % width] * options->l1, w[j], r[j]);
         }
     }
 

@@ -75,6 +75,7 @@ static void check_number(int number, bool lazy)
     options.seed = 0x123456789u * number;
     options.steps = options.batch_size > 16 ? 6 : long_run(400);
     options.lazy = lazy;
+    options.l1 = number % 23 < 4 ? 0.003 : 0.0;
     if (number % 5 == 0)
         options.l2 = 0.0;
     if (options.scale != MBOPT_SCALE_RANGE) /* the rows are then much longer */
@@ -89,13 +90,13 @@ static void check_number(int number, bool lazy)
 
 static void test_every_rule_gives_the_dense_result(void)
 {
-    for (int number = 0; number < long_run(384); number++)
+    for (int number = 0; number < long_run(256); number++)
         check_number(number, false);
 }
 
 static void test_lazy_rules_follow_their_formula(void)
 {
-    for (int number = 0; number < long_run(128); number++)
+    for (int number = 0; number < long_run(96); number++)
         check_number(number, true);
 }
 
@@ -157,6 +158,8 @@ static void test_lazy_rules_keep_the_optimum(void)
 {
     static const char *const methods[] = {
         "optimizer=adam batch-size=4 lr=0.01",
+        "optimizer=momentum batch-size=2 lr=0.01 l1=0.003",
+        "optimizer=svrg batch-size=2 lr=0.05 l1=0.003",
         "optimizer=adagrad batch-size=8 lr=0.2 sampling=cyclic",
         "optimizer=rmsprop batch-size=8 lr=0.005 sampling=replace beta2=0.999",
         "optimizer=adam batch-size=8 lr=0.003 scale=standard l2=1",

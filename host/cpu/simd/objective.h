@@ -70,8 +70,8 @@ static void sum_gradients(const mbopt_cpu_model *model, const mbopt_cpu_scratch 
             add_losses(&rows, targets, row_weights);
             slopes_tile(model, targets, row_weights, rows.count, scratch->scores);
             if (model->anchors)
-keep_anchors(model, row, rows.count, scratch->scores);
-if (moments)
+                keep_anchors(model, row, rows.count, scratch->scores);
+            if (moments)
                 add_squared_lengths(&rows, scratch->run_sums + runs);
             gradient_tile(&rows, row > first, scratch->gradient);
         }

@@ -82,15 +82,15 @@ static void lay_out(mbopt_sparse_group *group)
                     sizeof(double));
 
     if (group->place.method.anchor_period) {
-const mbopt_problem *problem = &model->shape.problem;
-const int64_t size = mbopt_weight_count(problem);
-model->shape.anchors = carve_floats(pool, problem->rows.count * problem->outputs);
-group->snapshot = carve_floats(pool, size);
-group->full_gradient = carve_floats(pool, size);
-group->means = mbopt_carve(pool, size + group->place.runs, sizeof(double));
-}
+        const mbopt_problem *problem = &model->shape.problem;
+        const int64_t size = mbopt_weight_count(problem);
+        model->shape.anchors = carve_floats(pool, problem->rows.count * problem->outputs);
+        group->snapshot = carve_floats(pool, size);
+        group->full_gradient = carve_floats(pool, size);
+        group->means = mbopt_carve(pool, size + group->place.runs, sizeof(double));
+    }
 
-const int64_t held = scaled ? sampler->batch_size : TILE;
+    const int64_t held = scaled ? sampler->batch_size : TILE;
     for (int member = 0; member < group->team_size; member++) {
         mbopt_sparse_scratch scratch = {.window = -1};
         scratch.spans = mbopt_carve(pool, held, sizeof *scratch.spans);
@@ -133,7 +133,7 @@ mbopt_status mbopt_sparse_group_open(const mbopt_problem *problem, const mbopt_c
         .model = mbopt_sparse_shape(problem, place.runs, kernels->lanes),
         .place = place,
         .team_size = grouping->team_size,
-.passes = {problem, kernels, .most_threads = grouping->team_size},
+        .passes = {problem, kernels, .most_threads = grouping->team_size},
     };
     mbopt_sparse_model *model = &group->model;
     model->upkeep = grouping->upkeep;
@@ -142,8 +142,8 @@ mbopt_status mbopt_sparse_group_open(const mbopt_problem *problem, const mbopt_c
     model->levels = mbopt_drift_levels(problem, &cohort->method.sampler);
     lay_out(group);
     mbopt_status status = mbopt_pool_allocate(&group->pool, &model->shape.problem);
-if (!status && cohort->method.anchor_period)
-status = mbopt_sparse_passes_reserve(&group->passes, place.runs);
+    if (!status && cohort->method.anchor_period)
+        status = mbopt_sparse_passes_reserve(&group->passes, place.runs);
     if (status)
         return status;
     lay_out(group);
@@ -162,8 +162,8 @@ status = mbopt_sparse_passes_reserve(&group->passes, place.runs);
 
 void mbopt_sparse_group_close(mbopt_sparse_group *group)
 {
-mbopt_pool_free(&group->pool);
-mbopt_pool_free(&group->passes.pool);
+    mbopt_pool_free(&group->pool);
+    mbopt_pool_free(&group->passes.pool);
 }
 
 /* Weights that drift must catch up before the gradient that they drift by is replaced. */
@@ -173,7 +173,8 @@ static void set_anchors(mbopt_sparse_group *group)
     const int64_t size = mbopt_weight_count(&model->shape.problem);
     mbopt_sparse_fetch(group, &(mbopt_state){.weights = group->snapshot});
     group->passes.model.shape.anchors = model->shape.anchors;
-    mbopt_sparse_pass(&group->passes, &(mbopt_pass){group->snapshot, group->place.runs, 0.0f, group->means + size, group->means, NULL});
+    mbopt_sparse_pass(&group->passes, &(mbopt_pass){group->snapshot, group->place.runs, 0.0f,
+                                                    group->means + size, group->means, NULL});
     for (int64_t i = 0; i < size; i++)
         group->full_gradient[i] = (float)group->means[i];
     mbopt_sparse_load(group, &(mbopt_state){group->snapshot, group->full_gradient, NULL});
@@ -213,10 +214,11 @@ bool mbopt_sparse_group_run(mbopt_sparse_group *group, const mbopt_leg *leg)
     group->steps = leg->first;
     for (int stop = 0; stop < leg->stop_count; stop++) {
         while (group->steps < leg->stops[stop]) {
-if (mbopt_anchors_at(&group->place.method, group->steps))
-set_anchors(group);
-take_steps(group, mbopt_next_anchoring(&group->place.method, group->steps, leg->stops[stop]));
-}
+            if (mbopt_anchors_at(&group->place.method, group->steps))
+                set_anchors(group);
+            take_steps(group,
+                       mbopt_next_anchoring(&group->place.method, group->steps, leg->stops[stop]));
+        }
         if (leg->snapshots)
             mbopt_sparse_fetch(group, &(mbopt_state){.weights = mbopt_group_snapshot(
                                                          &group->place, leg, stop, run_size)});

@@ -4,7 +4,7 @@
 
 static int step_in_window(const mbopt_sparse_group *group)
 {
-return (int)(group->steps & ((1 << group->model.levels) - 1));
+    return (int)(group->steps & ((1 << group->model.levels) - 1));
 }
 
 static bool is_lifted(const mbopt_sparse_model *model)
@@ -89,9 +89,10 @@ void mbopt_sparse_load(const mbopt_sparse_group *group, const mbopt_state *state
     load_array(model, state->weights, model->all.weights, extras->weights, true);
     load_array(model, state->velocity, model->all.velocity, extras->velocity, true);
     load_array(model, state->squares, model->all.squares, extras->squares, false);
-    for (int64_t j = 0; model->upkeep == MBOPT_UPKEEP_DRIFT && j < model->shape.problem.rows.features; j++)
-model->marks[j * model->mark_stride].bits = step_in_window(group);
-for (int k = 0; model->upkeep == MBOPT_UPKEEP_LAZY && k < model->pitch; k++)
+    for (int64_t j = 0;
+         model->upkeep == MBOPT_UPKEEP_DRIFT && j < model->shape.problem.rows.features; j++)
+        model->marks[j * model->mark_stride].bits = step_in_window(group);
+    for (int k = 0; model->upkeep == MBOPT_UPKEEP_LAZY && k < model->pitch; k++)
         extras->weights[k] -= extras->weights[MBOPT_OFFSET_SCORE * model->pitch + k];
 }
 
