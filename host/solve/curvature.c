@@ -161,6 +161,14 @@ MBOPT_WIDE_LOOPS static mbopt_sums centre_part(const void *context, mbopt_part p
     return (mbopt_sums){.a = moved};
 }
 
+static int threads_to_solve(const mbopt_curvature *curvature, const mbopt_space *space)
+{
+    enum { PRODUCTS_TO_WAKE = 64 << 10 };
+    const int64_t size = mbopt_triangle_size(space->features + 1);
+    return (int)mbopt_min(mbopt_thread_limit(curvature->options->threads),
+                          mbopt_min(space->outputs, 1 + space->outputs * size / PRODUCTS_TO_WAKE));
+}
+
 void mbopt_curvature_solve(const mbopt_curvature *curvature, const mbopt_space *space,
                            float *vector)
 {
@@ -173,12 +181,8 @@ void mbopt_curvature_solve(const mbopt_curvature *curvature, const mbopt_space *
             vector[i] = (float)(vector[i] / curvature->levels[k] - apart.sums[k].a);
         return;
     }
-    enum { PRODUCTS_TO_WAKE = 64 << 10 };
     const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(curvature->options->simd);
-    const int threads =
-        (int)mbopt_min(mbopt_thread_limit(curvature->options->threads),
-                       mbopt_min(space->outputs, 1 + space->outputs * size / PRODUCTS_TO_WAKE));
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(threads_to_solve(curvature, space))
     for (int k = 0; k < space->outputs; k++) {
         float *x = vector + k * (features + 1);
         kernels->solve_factorised(curvature->factors + k * size, features + 1, x);

@@ -56,7 +56,7 @@ MBOPT_WIDE_LOOPS static mbopt_sums blend_part(const void *context, mbopt_part pa
         for (int64_t i = first; (own.keep || own.add) && i < end; i++)
             own.sum[i] = keep * own.sum[i] + add * own.x[i];
         for (int64_t i = first; own.slope && i < end; i++)
-            own.sum[i] = (own.slope[i] != 0.0f) | (own.weights[i] != 0.0f) ? own.sum[i] : 0.0f;
+            own.sum[i] = fabsf(own.slope[i]) + fabsf(own.weights[i]) > 0.0f ? own.sum[i] : 0.0f;
 #pragma omp simd reduction(+ : product) simdlen(16)
         for (int64_t i = first; i < end; i++)
             product += (double)own.sum[i] * own.other[i];

@@ -14,15 +14,16 @@ mbopt_status mbopt_walk_open(mbopt_record *record, float *weights, mbopt_walk *w
     *walk = (mbopt_walk){
         record,
         run,
-        .here = {weights, mbopt_pages_alloc(size * sizeof(double))},
-        .trial = {mbopt_pages_alloc(size * sizeof(float)),
-                  mbopt_pages_alloc(size * sizeof(double))},
+        .here = {.gradient = mbopt_pages_alloc(size * sizeof(double))},
+        .trial = {.weights = mbopt_pages_alloc(size * sizeof(float)),
+                  .gradient = mbopt_pages_alloc(size * sizeof(double))},
         .smoothing = record->walked.smoothing,
         .steps = record->summary->steps,
         .passes = record->walked.passes,
         .first_epochs =
             record->walked.passes ? record->walked.first_epochs : record->summary->epochs,
     };
+    walk->here.weights = weights;
     if (!walk->here.gradient || !walk->trial.weights || !walk->trial.gradient)
         return MBOPT_NO_MEMORY_TO_SOLVE;
     return mbopt_space_open(run->problem, run->options, &walk->space);

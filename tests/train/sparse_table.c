@@ -21,8 +21,10 @@ sparse_table sparse_table_make(int64_t rows, int64_t features, int classes, uint
             data.values[count] = *x;
             count += *x != 0.0f;
         }
+    mbopt_data *made;
     ASSERT_OK(mbopt_data_from_csr(data.starts, data.columns, data.values, rows, features,
-                                  data.dense.y, MBOPT_MEMORY_HOST, &data.rows));
+                                  data.dense.y, MBOPT_MEMORY_HOST, &made));
+    data.rows = made;
     return data;
 }
 

@@ -66,10 +66,12 @@ static void pass_sparse_rows(const mbopt_sparse_model *model, const mbopt_sparse
             const int count = (int)mbopt_min(MBOPT_MAX_TILE_ROWS, short_end - row);
             if (model->lanes == 1)
                 pass_tile(1, model, scratch, row, count, depth);
-            else if (model->lanes == 4 || LANES == 4)
-                pass_tile(4, model, scratch, row, count, depth);
-            else
+#if LANES > 4
+            else if (model->lanes == LANES)
                 pass_tile(LANES, model, scratch, row, count, depth);
+#endif
+            else
+                pass_tile(4, model, scratch, row, count, depth);
         }
         if (depth != MBOPT_ONLY_LOSSES && short_end < end)
             carry_sums(scratch->sums, scratch->long_sums,

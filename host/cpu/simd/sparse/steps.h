@@ -268,9 +268,11 @@ static void take_sparse_steps(const mbopt_sparse_model *model, const mbopt_metho
         take_single_steps(model, method, team, first, count);
     else if (model->lanes == 1)
         steps_with_lanes(1, model, method, team, first, count);
-    else if (model->lanes == 4 || LANES == 4)
-        steps_with_lanes(4, model, method, team, first, count);
-    else
+#if LANES > 4
+    else if (model->lanes == LANES)
         steps_with_lanes(LANES, model, method, team, first, count);
+#endif
+    else
+        steps_with_lanes(4, model, method, team, first, count);
     restore_subnormals(before);
 }
