@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "train/devices.h"
 #include "train/rate.h"
 
 enum {
@@ -258,6 +259,7 @@ static mbopt_status plan_batches(const mbopt_problem *problem, mbopt_options *op
 mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *options, bool warm,
                              mbopt_plan *plan)
 {
+    static const double BRIEF_PASS = 150e-6;
     static const double BOLDNESS = 2.0; /* of a single epoch, whose noise the finish removes */
     const bool derives_rate = options->lr == MBOPT_AUTO;
     const bool open_ended = options->epochs == MBOPT_AUTO && options->steps == MBOPT_AUTO;
@@ -266,6 +268,10 @@ mbopt_status mbopt_plan_make(const mbopt_problem *problem, mbopt_options *option
         options->optimizer = MBOPT_OPTIMIZER_SGD;
         options->schedule = MBOPT_SCHEDULE_CONSTANT;
     }
+    /* Starting a thread can take milliseconds, which is all that such a run lasts. */
+    if (plan->ending == MBOPT_ENDS_IN_QUASI_NEWTON && options->threads == MBOPT_AUTO &&
+        mbopt_pass_seconds(problem, true) < BRIEF_PASS)
+        options->threads = 1;
     const bool automatic = options->optimizer == MBOPT_OPTIMIZER_AUTO && derives_rate;
     mbopt_method *method = &plan->method;
 

@@ -73,9 +73,12 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
 static mbopt_status find_scaling(const mbopt_data *data, const mbopt_options *given, bool recentres,
                                  mbopt_prepared *prepared)
 {
+    enum { ENTRIES_TO_START_THREADS = 1 << 20 };
     const mbopt_model *model = prepared->model;
     const bool only_shifts = recentres && given->scale == MBOPT_SCALE_NONE;
     mbopt_options options = *given;
+    if (options.threads == MBOPT_AUTO && mbopt_entry_count(&data->rows) < ENTRIES_TO_START_THREADS)
+        options.threads = 1;
     if (only_shifts)
         options.scale = MBOPT_SCALE_RANGE;
     const mbopt_status status =
