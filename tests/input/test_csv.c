@@ -1,5 +1,6 @@
 /* CSV as people save it: each kind of file gives the right rows, or an error that names the cause.
  */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -176,6 +177,25 @@ static mbopt_status read_repeats(const char *head, const char *line, int count, 
     return read_file(write_repeats(head, line, count, tail), (mbopt_read_options){0});
 }
 
+static void test_numbers_of_every_length_are_rounded_as_strtof_does(void)
+{
+    enum { COUNT = 20000 };
+    static float expected[COUNT];
+    uint64_t seed = 7;
+    FILE *file = create_file("numbers.csv");
+    fputs("x,y\n", file);
+    for (int i = 0; i < COUNT; i++) {
+        char text[40];
+        snprintf(text, sizeof text, "%.*f%s", i % 11,
+                 (random_unit(&seed) - 0.5) * pow(10.0, i % 13 - 2), i % 17 ? "" : "e-2");
+        expected[i] = strtof(text, NULL);
+        fprintf(file, "%s,1\n", text);
+    }
+    fclose(file);
+    ASSERT_OK(read_file("numbers.csv", (mbopt_read_options){.storage = MBOPT_STORAGE_DENSE}));
+    CU_ASSERT(has_rows(data, COUNT, 1, expected));
+}
+
 static void test_what_comes_after_the_sample_still_counts(void)
 {
     ASSERT_OK(read_repeats("a,b,c,y\n", "%d,,,0\n", 2000, "1,2.5,red,1\n"));
@@ -286,6 +306,7 @@ int main(void)
         TEST(test_options_settle_what_the_file_cannot),
         TEST(test_columns_go_by_name_or_number),
         TEST(test_text_becomes_a_feature_per_value_in_sorted_order),
+        TEST(test_numbers_of_every_length_are_rounded_as_strtof_does),
         TEST(test_what_comes_after_the_sample_still_counts),
         TEST(test_many_categories_are_stored_sparsely),
         TEST(test_limits_are_refused_by_name),

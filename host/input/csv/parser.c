@@ -1,5 +1,6 @@
 #include "input/csv/parser.h"
 
+#include <endian.h>
 #include <math.h>
 #include <string.h>
 
@@ -14,26 +15,58 @@ size_t mbopt_parsed_rows_bytes(size_t cells)
            cells * (sizeof(mbopt_listed_cell) + sizeof(float) + sizeof(int32_t));
 }
 
-/* Pixels and counts are too short to repay the general parser. NULL for any other number. */
-static inline const char *parse_short_count(const char *text, char decimal, float *value)
+/* Counts the digits among eight bytes, up to the first other one, and reads them with no branch. */
+static inline int parse_eight_bytes(const char *text, uint32_t *number)
 {
-    enum { MOST_DIGITS = 7 }; /* all of which a float holds */
-    const char *next = text;
-    int count = 0;
-    for (; mbopt_is_digit(*next) && next - text < MOST_DIGITS; next++)
-        count = 10 * count + (*next - '0');
-    *value = (float)count;
-    const bool goes_on = *next == decimal || mbopt_is_digit(*next) || *next == 'e' || *next == 'E';
-    return next == text || goes_on ? NULL : next;
+    uint64_t bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    bytes = le64toh(bytes) ^ 0x3030303030303030u;
+    const uint64_t others = (bytes | (bytes + 0x7676767676767676u)) & 0x8080808080808080u;
+    const int count = others ? __builtin_ctzll(others) / 8 : 8;
+    bytes = bytes << (32 - 4 * count) << (32 - 4 * count);
+    bytes = (bytes * 10 + (bytes >> 8)) & 0x00ff00ff00ff00ffu;
+    bytes = (bytes * 100 + (bytes >> 16)) & 0x0000ffff0000ffffu;
+    *number = (uint32_t)(bytes * 10000 + (bytes >> 32));
+    return count;
+}
+
+/* Short numbers would cost the general parser more in wrong guesses at their sign and length than
+ * in work. A float holds their digits and their power of ten exactly, so one division rounds them
+ * rightly. NULL for any other number. */
+static inline const char *parse_short_number(const char *text, const char *end, char decimal,
+                                             float *value)
+{
+    enum { LONGEST = 1 + 8 + 1 + 8 };
+    static const uint32_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    static const float signs[] = {1.0f, -1.0f};
+    if (end - text <= LONGEST)
+        return NULL;
+    const bool negative = *text == '-';
+    uint32_t whole, fraction = 0;
+    const int digits = parse_eight_bytes(text + negative, &whole);
+    const char *next = text + negative + digits;
+    int places = 0;
+    if (*next == decimal) {
+        places = parse_eight_bytes(next + 1, &fraction);
+        next += 1 + places;
+    }
+    const uint64_t all = (uint64_t)whole * tens[places] + fraction;
+    *value = signs[negative] * (float)(int64_t)all / (float)tens[places];
+    const bool goes_on = mbopt_is_digit(*next) || *next == 'e' || *next == 'E';
+    return digits == 0 || all > 1 << 24 || goes_on ? NULL : next;
 }
 
 /* Nearly every cell of a large file: a bare number, read without being split first. */
-static inline mbopt_cell_end take_bare_number(mbopt_splitter *text, char decimal, float *value)
+static inline mbopt_cell_end take_bare_number(mbopt_splitter *text, char decimal, bool *was_long,
+                                              float *value)
 {
+    enum { LONG_NUMBER = 12 }; /* after which the next is likely to be long too */
     mbopt_skip_padding(text);
-    const char *stop = parse_short_count(text->next, decimal, value);
-    if (!stop)
+    const char *stop = *was_long ? NULL : parse_short_number(text->next, text->end, decimal, value);
+    if (!stop) {
         stop = mbopt_parse_float_with(decimal, text->next, text->end, value);
+        *was_long = stop && stop - text->next >= LONG_NUMBER;
+    }
     return stop && isfinite(*value) ? mbopt_end_cell(text, stop) : MBOPT_NO_CELL_END;
 }
 
@@ -64,11 +97,20 @@ static uint32_t rough_hash(mbopt_cell cell, int32_t column)
                       (64 - RECENT_BITS));
 }
 
+/* Most categories are covered by three overlapping words, and need no call. */
+static bool same_text(const char *a, const char *b, int32_t length)
+{
+    if (length < 4 || length > 12)
+        return memcmp(a, b, length) == 0;
+    const int32_t middle = length / 2 - 2, last = length - 4;
+    return !(memcmp(a, b, 4) || memcmp(a + middle, b + middle, 4) || memcmp(a + last, b + last, 4));
+}
+
 static bool is_copy(const mbopt_listed_cell *listed, mbopt_cell cell, int32_t column)
 {
     return listed->column == column && listed->cell.length == cell.length &&
            listed->cell.has_doubled_quotes == cell.has_doubled_quotes &&
-           memcmp(listed->cell.text, cell.text, cell.length) == 0;
+           same_text(listed->cell.text, cell.text, cell.length);
 }
 
 static void count_copies(const mbopt_layout *layout, mbopt_parsed_rows *parsed)
@@ -89,13 +131,13 @@ static bool parse_record(const mbopt_layout *layout, mbopt_splitter *text, int32
     const bool has_bare_numbers = layout->decimal != layout->separator;
     int32_t width = 0, listed = parsed->listed_count;
     const bool starts_with_quote = *text->next == '"';
-    bool is_empty = true;
+    bool is_empty = true, was_long = false;
     for (mbopt_cell_end end = MBOPT_MORE_CELLS; end == MBOPT_MORE_CELLS; width++) {
         const mbopt_file_column *column =
             width < layout->width ? &layout->columns[width] : &surplus;
         const bool is_number = column->role == MBOPT_COLUMN_NUMBERS;
         if (is_number && has_bare_numbers &&
-            (end = take_bare_number(text, layout->decimal, &values[column->slot])) !=
+            (end = take_bare_number(text, layout->decimal, &was_long, &values[column->slot])) !=
                 MBOPT_NO_CELL_END) {
             is_empty = false;
             continue;
