@@ -265,6 +265,16 @@ static void test_a_later_header_is_known_by_its_names(void)
     }
 }
 
+/* The header is a cell short, as R writes one over row names. */
+static void test_a_row_that_repeats_a_name_is_still_a_row(void)
+{
+    static const char text[] = "a,b\na,1.5x,1\n1,1.x,2\n";
+    mbopt_data *training = read_data(write_text("b.csv", text), NULL, NULL);
+    ASSERT_OK(READ(text, .like = training));
+    CU_ASSERT_EQUAL(data->rows.count, 2);
+    mbopt_data_free(training);
+}
+
 static void test_a_model_of_one_column_or_of_no_table(void)
 {
     mbopt_data *training = read_data(write_text("b.csv", "a,y\n1,0\n"), NULL, NULL);
@@ -312,6 +322,7 @@ int main(void)
         TEST(test_limits_are_refused_by_name),
         TEST(test_a_later_file_gets_the_features_of_training),
         TEST(test_a_later_header_is_known_by_its_names),
+        TEST(test_a_row_that_repeats_a_name_is_still_a_row),
         TEST(test_a_model_of_one_column_or_of_no_table),
         TEST(test_utf16_is_read_up_to_where_it_is_cut),
         CU_TEST_INFO_NULL,

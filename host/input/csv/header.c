@@ -235,9 +235,15 @@ mbopt_status mbopt_find_header(const mbopt_sample *sample, mbopt_header wanted,
     const int first = first_of_table(sample);
     const verdict found = wanted == MBOPT_HEADER_NO ? IS_ROW : judge(sample, first, known);
     *top = (mbopt_table_top){first, true, false};
-    if (found == IS_HEADER)
+    /* A row may repeat a name or two of the uneven header above it. */
+    const bool is_outdone = known && first > 0 &&
+                            gather_evidence(sample, first - 1, known).known_words >
+                                gather_evidence(sample, first, known).known_words;
+    if (found == IS_HEADER && !is_outdone)
         return MBOPT_OK;
     if (wanted != MBOPT_HEADER_NO && first > 0 && find_uneven_header(sample, first - 1, top))
+        return MBOPT_OK;
+    if (found == IS_HEADER)
         return MBOPT_OK;
     if (found == IS_UNCLEAR && wanted == MBOPT_HEADER_AUTO)
         return mbopt_fail(MBOPT_ERR_DATA,

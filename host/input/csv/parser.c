@@ -103,7 +103,8 @@ static bool same_text(const char *a, const char *b, int32_t length)
     if (length < 4 || length > 12)
         return memcmp(a, b, length) == 0;
     const int32_t middle = length / 2 - 2, last = length - 4;
-    return !(memcmp(a, b, 4) || memcmp(a + middle, b + middle, 4) || memcmp(a + last, b + last, 4));
+    return memcmp(a, b, 4) == 0 && memcmp(a + middle, b + middle, 4) == 0 &&
+           memcmp(a + last, b + last, 4) == 0;
 }
 
 static bool is_copy(const mbopt_listed_cell *listed, mbopt_cell cell, int32_t column)
