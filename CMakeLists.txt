@@ -3,6 +3,7 @@ project(mbopt VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Mini-batch training of linear models on CUDA and the CPU")
 
 option(MBOPT_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(MBOPT_MPI "Build the MPI module if MPI is found" ON)
 option(MBOPT_PROGRAM "Build the program and the manual pages" ${PROJECT_IS_TOP_LEVEL})
 option(MBOPT_TESTS "Build the tests if CUnit is found" ${PROJECT_IS_TOP_LEVEL})
 option(MBOPT_WERROR "Treat warnings as errors" OFF)
@@ -43,6 +44,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 include(cmake/cuda.cmake)
+include(cmake/mpi.cmake)
 
 add_subdirectory(host)
 if(MBOPT_HAS_CUDA)

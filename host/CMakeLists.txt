@@ -10,7 +10,11 @@ target_compile_options(mbopt_objects PRIVATE -fno-math-errno -fno-trapping-math)
 target_link_libraries(mbopt_objects PUBLIC
   OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
 
-foreach(part core data input model train solve sweep predict cpu stepper)
+# By way of a custom target, because Ninja does not make an object library wait for a link.
+add_custom_target(mbopt_modules)
+add_dependencies(mbopt_objects mbopt_modules)
+
+foreach(part core ranks data input model train solve sweep predict cpu stepper)
   add_subdirectory(${part})
 endforeach()
 

@@ -17,6 +17,7 @@ extern "C" {
 
 typedef struct mbopt_data mbopt_data;
 typedef struct mbopt_model mbopt_model;
+typedef struct mbopt_ranks mbopt_ranks;
 
 /* ---- Status ---- */
 
@@ -37,6 +38,29 @@ MBOPT_API const char *mbopt_version(void);
 
 /* Where a caller's arrays lie. Device memory may be on any card; the pointer shows which. */
 typedef enum mbopt_memory { MBOPT_MEMORY_HOST, MBOPT_MEMORY_DEVICE } mbopt_memory;
+
+/* ---- Ranks: the processes of an MPI job ----
+ * Every rank makes each call that takes them, in the same order, on the thread that may call MPI.
+ * A failure on one is the result on all, with that rank's message. */
+
+/* `communicator` points to an MPI_Comm, of which the library makes its own copy. NULL stands for
+ * MPI_COMM_WORLD, and starts MPI if nothing has. On failure *ranks is NULL. */
+MBOPT_API mbopt_status mbopt_ranks_join(const void *communicator, mbopt_ranks **ranks);
+
+/* Before MPI_Finalize(), which this calls itself if joining started MPI. */
+MBOPT_API void mbopt_ranks_leave(mbopt_ranks *ranks);
+
+/* Here and below, NULL is a job of one. */
+MBOPT_API int mbopt_ranks_self(const mbopt_ranks *ranks);
+MBOPT_API int mbopt_ranks_count(const mbopt_ranks *ranks);
+
+/* Gives every rank the first failure among their statuses, and its message. Pass it the result of
+ * any call that can fail on one rank alone, such as reading. */
+MBOPT_API mbopt_status mbopt_ranks_agree(mbopt_ranks *ranks, mbopt_status status);
+
+/* False once this rank's card has failed amid steps. The others are then waiting for it, and it
+ * must end the job: by MPI_Abort(), or by leaving the ranks and exiting. */
+MBOPT_API bool mbopt_ranks_are_in_step(const mbopt_ranks *ranks);
 
 /* ---- Data ---- */
 
@@ -299,6 +323,11 @@ typedef struct mbopt_options {
     void (*on_checkpoint)(const mbopt_model *checkpoint, void *context);
     double checkpoint_every; /* 0 for 60 seconds, or for one of either other unit */
     mbopt_unit checkpoint_unit;
+
+    /* May be NULL. In training, each rank gives its share of the rows, and of any validation rows;
+     * laid end to end by rank, those are the data. In a sweep, each gives all of them. Every rank
+     * gets the same model. on_progress may stop the run on any. */
+    mbopt_ranks *ranks;
 } mbopt_options;
 
 MBOPT_API void mbopt_options_init(mbopt_options *options, size_t size);

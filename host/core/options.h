@@ -31,5 +31,6 @@ static inline void mbopt_options_detach(mbopt_options *options)
     options->on_checkpoint = NULL;
     options->context = NULL;
     options->validation = NULL;
+    options->ranks = NULL;
     options->initial_weights = options->initial_intercept = NULL;
 }

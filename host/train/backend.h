@@ -5,6 +5,7 @@
 #include "math/batch.h"
 #include "math/schedule.h"
 #include "mbopt.h"
+#include "ranks/ranks.h"
 
 /* What is fitted. In a dense row, feature j counts as (x[j] - shift[j]) * scale[j]. Sparse rows are
  * scaled already, and it counts as x[j] - offsets[j], whether or not the row has an entry there. */
@@ -25,7 +26,24 @@ typedef struct {
     double offset_squares;  /* their sum */
     const uint32_t *counts; /* of the sparse rows that have each feature */
     int64_t longest_row;    /* in entries */
+
+    /* NULL unless `rows` are one rank's share, from `first_row`, of `all_rows`. The sampler then
+     * draws from all of those. A step sums the gradient of this rank's members of its batch, which
+     * may be none, adds the other ranks' sums, and applies the whole; so does svrg's anchoring.
+     * Other passes give means over the share alone. `counts` and `longest_row` are of all rows. */
+    mbopt_ranks *ranks;
+    int64_t first_row, all_rows, all_entries;
 } mbopt_problem;
+
+MBOPT_INLINE int64_t mbopt_all_rows(const mbopt_problem *problem)
+{
+    return problem->ranks ? problem->all_rows : problem->rows.count;
+}
+
+MBOPT_INLINE int64_t mbopt_all_entries(const mbopt_problem *problem)
+{
+    return problem->ranks ? problem->all_entries : mbopt_entry_count(&problem->rows);
+}
 
 /* How it is fitted: with the problem and a tuning, this fixes every step. */
 typedef struct {
@@ -192,4 +210,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 8
+#define MBOPT_CUDA_INTERFACE 9

@@ -19,7 +19,7 @@ typedef enum {
 MBOPT_INLINE double mbopt_entries_per_step(const mbopt_problem *problem,
                                            const mbopt_sampler *sampler)
 {
-    return (double)mbopt_entry_count(&problem->rows) / (double)problem->rows.count *
+    return (double)mbopt_all_entries(problem) / (double)mbopt_all_rows(problem) *
            (double)sampler->batch_size;
 }
 
