@@ -9,7 +9,8 @@
 #include "json.h"
 #include "report.h"
 
-static const struct argp_option flags[] = {READING_FLAGS, THREADS_FLAG, JSON_FLAG, QUIET_FLAG, {0}};
+static const struct argp_option flags[] = {READING_FLAGS, MAP_FLAG,   THREADS_FLAG,
+                                           JSON_FLAG,     QUIET_FLAG, {0}};
 
 static const command_syntax syntax = {
     .flags = flags,

@@ -1,7 +1,8 @@
 #include "interrupt.h"
 
 #include <signal.h>
-#include <stddef.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +18,16 @@ static const char *_Atomic temporary;
 static void (*_Atomic cleanup)(void);
 static _Atomic time_t noted_at;
 
+static _Noreturn void end_with(int exit_status)
+{
+    const char *path = temporary;
+    if (path)
+        unlink(path);
+    if (cleanup)
+        cleanup();
+    _exit(exit_status);
+}
+
 static void on_signal(int number)
 {
     if (!pending)
@@ -25,12 +36,20 @@ static void on_signal(int number)
         pending = number;
         return;
     }
-    const char *path = temporary;
-    if (path)
-        unlink(path);
-    if (cleanup)
-        cleanup();
-    _exit(EXIT_SIGNAL + number);
+    end_with(EXIT_SIGNAL + number);
+}
+
+/* Several threads may meet the fault at once, and one speaks. */
+static void on_lost_page(int number)
+{
+    static const char message[] =
+        "mbopt: a mapped file has become shorter while in use, or its disk has failed\n";
+    static atomic_flag has_spoken = ATOMIC_FLAG_INIT;
+    (void)number;
+    while (atomic_flag_test_and_set(&has_spoken))
+        pause();
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    end_with(EXIT_FAILURE);
 }
 
 void interrupt_install(void)
@@ -41,6 +60,7 @@ void interrupt_install(void)
     sigaction(SIGTERM, &action, NULL);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as nohup leaves it */
         sigaction(SIGHUP, &action, NULL);
+    signal(SIGBUS, on_lost_page);
     /* These become failed writes, which are reported and cleaned up after. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -1,4 +1,5 @@
-/* SIGINT, SIGTERM and SIGHUP. At first, one ends the program at once with status 128 + n. */
+/* SIGINT, SIGTERM and SIGHUP. At first, one ends the program at once with status 128 + n.
+ * SIGBUS, from a mapped file, ends it with a message. */
 #pragma once
 
 void interrupt_install(void);

@@ -11,7 +11,7 @@ enum { CHOICES = 3 };
 
 static const char *const storage_words[CHOICES] = {"auto", "dense", "sparse"};
 static const char *const decimal_words[CHOICES] = {"auto", "point", "comma"};
-static const char *const header_words[CHOICES] = {"auto", "yes", "no"};
+static const char *const answer_words[CHOICES] = {"auto", "yes", "no"};
 
 const char *storage_name(mbopt_storage storage)
 {
@@ -72,6 +72,9 @@ bool reading_flag_parse(int key, const char *value, const struct argp_state *sta
     case KEY_STORAGE:
         options->storage = parse_choice("storage", storage_words, value, state);
         break;
+    case KEY_MAP:
+        options->map = parse_choice("map", answer_words, value, state);
+        break;
     case KEY_LABEL_COLUMN:
         options->label_column = value;
         break;
@@ -88,7 +91,7 @@ bool reading_flag_parse(int key, const char *value, const struct argp_state *sta
         options->decimal = parse_decimal(value, state);
         break;
     case KEY_HEADER:
-        options->header = parse_choice("header", header_words, value, state);
+        options->header = parse_choice("header", answer_words, value, state);
         break;
     case KEY_SKIP_LINES:
         options->skip_lines = parse_line_count(value, state);
@@ -118,9 +121,10 @@ void reading_flags_write(FILE *out, const mbopt_read_options *options)
     write_flag(out, "text-columns", options->text_columns);
     write_flag(out, "separator", *separator ? separator : NULL);
     write_flag(out, "decimal", *decimal ? decimal : NULL);
-    write_flag(out, "header", options->header ? header_words[options->header] : NULL);
+    write_flag(out, "header", options->header ? answer_words[options->header] : NULL);
     if (options->skip_lines)
         fprintf(out, " --skip-lines %" PRId64, options->skip_lines);
     write_flag(out, "encoding", options->encoding);
     write_flag(out, "storage", options->storage ? storage_name(options->storage) : NULL);
+    write_flag(out, "map", options->map ? answer_words[options->map] : NULL);
 }

@@ -29,6 +29,7 @@ static const struct argp_option flags[] = {
      "(default: 1m)",
      0},
     READING_FLAGS,
+    MAP_FLAG,
     WEIGHTS_FLAG,
     VALIDATION_FLAGS,
     JSON_FLAG,

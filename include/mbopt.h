@@ -79,6 +79,10 @@ typedef enum mbopt_storage {
 
 typedef enum mbopt_header { MBOPT_HEADER_AUTO, MBOPT_HEADER_YES, MBOPT_HEADER_NO } mbopt_header;
 
+/* Whether rows are read where they lie in the file, which must then stay unchanged while the data
+ * lives: if it shrinks, the process gets SIGBUS. Auto maps those that take over half the memory. */
+typedef enum mbopt_map { MBOPT_MAP_AUTO, MBOPT_MAP_YES, MBOPT_MAP_NO } mbopt_map;
+
 /* Start from MBOPT_READ_OPTIONS_INIT. */
 typedef struct mbopt_read_options {
     size_t size;
@@ -87,8 +91,13 @@ typedef struct mbopt_read_options {
     const mbopt_data *like;   /* for validation rows, in place of a model: the training rows */
     const char *weights_path; /* one number a row, in a file like those of labels; may be NULL */
     mbopt_storage storage;
+    mbopt_map map;
     int threads;          /* the most that parse text, and later predict from it, or MBOPT_AUTO */
     const char *encoding; /* of text with no byte-order mark, as iconv names it; NULL is UTF-8 */
+
+    /* Of the file's m rows, keeps those from m * share / shares up to the next share's first. They
+     * get the whole file's features, storage and classes. The default is share 0 of 1. */
+    int share, shares;
 
     /* For CSV, as the flags of these names. What is left 0 is worked out from the file. A column is
      * a name, or a number from 1; a list of them has commas between. */

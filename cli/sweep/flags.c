@@ -19,6 +19,7 @@ static const struct argp_option flags[] = {
     {"exact-curves", KEY_EXACT_CURVES, NULL, 0,
      "Compute every point of every curve on all the rows, which is slower", 0},
     READING_FLAGS,
+    MAP_FLAG,
     WEIGHTS_FLAG,
     VALIDATION_FLAGS,
     JSON_FLAG,

@@ -1,9 +1,14 @@
 #include "core/memory.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include "math/inline.h"
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -43,14 +48,54 @@ void mbopt_pages_free(void *pages, size_t bytes)
         munmap(pages, mapped_bytes(bytes));
 }
 
-int64_t mbopt_memory_limit(void)
+static int64_t number_in_file(const char *path)
+{
+    char text[32] = "";
+    FILE *file = fopen(path, "re");
+    const int64_t number = file && fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
+    if (file)
+        fclose(file);
+    return number > 0 ? number : INT64_MAX;
+}
+
+/* The lowest in a control group and those above it. This cuts up `group`. */
+static int64_t limit_of_group(const char *mount, char *group, const char *name)
+{
+    int64_t limit = INT64_MAX;
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+        char path[PATH_MAX];
+        *end = '\0';
+        snprintf(path, sizeof path, "%s%s/%s", mount, group, name);
+        limit = mbopt_min(limit, number_in_file(path));
+    }
+    return limit;
+}
+
+static int64_t limit_of_machine(void)
 {
     int64_t limit = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
-    if (!file)
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups)
         return limit;
-    char text[32];
-    const int64_t group_limit = fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
-    fclose(file);
-    return group_limit > 0 && group_limit < limit ? group_limit : limit;
+    for (char line[1024]; fgets(line, sizeof line, groups);) {
+        char *group = strchrnul(line, '/');
+        if (strncmp(line, "0::", 3) == 0)
+            limit = mbopt_min(limit, limit_of_group("/sys/fs/cgroup", group, "memory.max"));
+        else if (strstr(line, ":memory:")) /* version 1 */
+            limit = mbopt_min(
+                limit, limit_of_group("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+    fclose(groups);
+    return limit;
+}
+
+int64_t mbopt_memory_limit(void)
+{
+    static _Atomic int64_t machine; /* it takes several files to find */
+    if (!machine)
+        machine = limit_of_machine();
+    struct rlimit data;
+    return getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur < (rlim_t)machine
+               ? (int64_t)data.rlim_cur
+               : machine;
 }

@@ -13,5 +13,6 @@ void mbopt_pages_free(void *pages, size_t bytes);
 /* Like realloc, but it never copies, and pages that are added are zero. `pages` may be NULL. */
 void *mbopt_pages_resize(void *pages, size_t old_bytes, size_t new_bytes);
 
-/* The machine's memory, or the limit of the process's control group if that is lower. */
+/* The least of the machine's memory, the limits of the process's control groups, and RLIMIT_DATA.
+ */
 int64_t mbopt_memory_limit(void);

@@ -14,6 +14,7 @@ mbopt_status mbopt_data_create(const char *name, mbopt_data **data)
     if (made) {
         made->name = strdup(name);
         made->index_base = 1;
+        made->shares = 1;
         made->threads = MBOPT_AUTO;
         if (made->name)
             return MBOPT_OK;
@@ -38,6 +39,7 @@ void mbopt_data_free(mbopt_data *data)
     if (!data)
         return;
     mbopt_row_arrays_free(&data->owned);
+    mbopt_mapping_close(&data->mapped);
     mbopt_labels_free(data->labels);
     mbopt_recipe_release(data->recipe);
     free(data->weights);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/block.h"
+#include "data/mapping.h"
 #include "data/rows.h"
 #include "mbopt.h"
 
@@ -21,9 +22,16 @@ struct mbopt_data {
     int index_base;       /* the LIBSVM index of the first feature; 1 for other formats */
     int64_t widest_line;  /* where the index that sets the width first occurs; 0 if none does */
     mbopt_recipe *recipe; /* NULL unless the rows come from a table */
-    int64_t rows_before;  /* in the file, if this is one batch of it */
+    int64_t rows_before;  /* in the file, if this is one batch or share of it */
     int threads;          /* the most that predict from it, or MBOPT_AUTO */
     mbopt_row_arrays owned;
+    mbopt_mapping mapped; /* the file, if the rows lie there */
+
+    /* Which of a file's shares this is, or 0 of 1. All else here but the rows, their labels' ids
+     * and their weights is as for the whole file. */
+    int share, shares;
+    int64_t file_rows;    /* in all the shares; 0 unless the rows come from a file */
+    uint32_t file_digest; /* of its shape, recipe and labels, if there are several shares */
 
     /* For rows that mbopt_data_hold_out() chose; else 0. */
     double held_fraction;

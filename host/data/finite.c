@@ -7,6 +7,17 @@
 #include "core/error.h"
 #include "data/card_rows.h"
 
+static mbopt_status reject(const mbopt_data *data, int64_t row, int64_t column, float value)
+{
+    if (!data->file_rows)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "%s: x[%" PRId64 "][%" PRId64 "] is %g; values must be finite",
+                          data->name, row, column, value);
+    return mbopt_fail(MBOPT_ERR_DATA,
+                      "%s: row %" PRId64 ", column %" PRId64 " (counted from 1) is %s", data->name,
+                      data->rows_before + row + 1, column + 1, isnan(value) ? "NaN" : "infinite");
+}
+
 mbopt_status mbopt_data_check_finite(const mbopt_data *data, int64_t first, int64_t count)
 {
     mbopt_status status = MBOPT_OK;
@@ -17,9 +28,7 @@ mbopt_status mbopt_data_check_finite(const mbopt_data *data, int64_t first, int6
         for (int64_t j = 0; !status && j < mbopt_row_length(&view.rows, id); j++) {
             const float value = mbopt_entry_value(&view.rows, id, j);
             if (!isfinite(value))
-                status = mbopt_fail(MBOPT_ERR_DATA,
-                                    "%s: x[%" PRId64 "][%" PRId64 "] is %g; values must be finite",
-                                    data->name, i, mbopt_entry_column(&view.rows, id, j), value);
+                status = reject(data, i, mbopt_entry_column(&view.rows, id, j), value);
         }
         free(view.fetched);
     }

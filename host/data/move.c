@@ -103,5 +103,6 @@ mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_da
     (*moved)->recipe = mbopt_recipe_share(data->recipe);
     fill(data, going, *moved);
     fill(data, staying, data);
+    mbopt_mapping_close(&data->mapped);
     return MBOPT_OK;
 }

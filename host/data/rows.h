@@ -21,6 +21,7 @@ typedef struct {
     int64_t stride; /* in elements */
     bool on_card;   /* then the host can read them only through data/card_rows.h */
     int card;
+    bool is_mapped; /* from a file, so reading a row may wait for the disk */
 
     /* NULL unless the rows are sparse. Row i then has the float32 `values` from starts[i] to
      * starts[i + 1] - 1, by rising column, with none twice. They are in host memory. */

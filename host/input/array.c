@@ -231,16 +231,43 @@ static mbopt_status read_batch(mbopt_stream *stream, const mbopt_array_header *h
                               : read_c_order(stream, header->type, data);
 }
 
+/* Whether the file has the rows just as memory would. */
+static bool can_map(const mbopt_stream *stream, const mbopt_array_header *header,
+                    const mbopt_read_options *options, const mbopt_rows *rows)
+{
+    const mbopt_scalar type = header->type;
+    const bool is_float = type.kind == 'f' && type.bytes == sizeof(float);
+    return (rows->element == MBOPT_UINT8 || (is_float && mbopt_scalar_is_native(type))) &&
+           !header->is_fortran && options->storage != MBOPT_STORAGE_SPARSE &&
+           stream->file != stdin && mbopt_stream_bytes_left(stream) >= 0 &&
+           mbopt_stream_position(stream) % type.bytes == 0;
+}
+
+/* Values that are not finite are left for the first pass that reads them anyway. */
+static mbopt_status map_rows(const mbopt_stream *stream, mbopt_data *data)
+{
+    const int64_t row_bytes = mbopt_row_bytes(&data->rows);
+    const mbopt_status status = mbopt_stream_map_ahead(stream, data->rows_before * row_bytes,
+                                                       data->rows.count * row_bytes, &data->mapped);
+    data->rows.values = data->mapped.start;
+    data->rows.is_mapped = true;
+    return status;
+}
+
 mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
-                                   const mbopt_model *model, const mbopt_sink *sink,
+                                   const mbopt_read_options *options, const mbopt_sink *sink,
                                    mbopt_data *data)
 {
     mbopt_rows all = {0};
     mbopt_status status = measure(stream, header, &all);
-    if (status == MBOPT_OK && model)
-        status = mbopt_model_check_features(model, stream->name, all.features);
+    if (status == MBOPT_OK && options->model)
+        status = mbopt_model_check_features(options->model, stream->name, all.features);
     if (status != MBOPT_OK)
         return status;
+    data->rows = all;
+    if (!sink && can_map(stream, header, options, &all) &&
+        mbopt_mapping_is_wanted(options->map, (double)all.count * (double)mbopt_row_bytes(&all)))
+        return map_rows(stream, data);
     /* In Fortran order, a pipe or an archive completes no row before its last column. */
     const bool in_batches = sink && (!header->is_fortran || mbopt_stream_bytes_left(stream) >= 0);
     const int64_t most =

@@ -6,7 +6,7 @@
 
 /* Fills the rows of `data`. After a failure, what it holds is still its to free. */
 mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
-                                   const mbopt_model *model, const mbopt_sink *sink,
+                                   const mbopt_read_options *options, const mbopt_sink *sink,
                                    mbopt_data *data);
 
 /* The caller frees *labels, even after a failure. */

@@ -61,7 +61,7 @@ static mbopt_status read_rows(const input_file *file, const mbopt_read_options *
                           "its --separator",
                           data->name, flag);
     return mbopt_format_is_array(file->format)
-               ? mbopt_array_read_rows(file->stream, &file->header, settled.model, sink, data)
+               ? mbopt_array_read_rows(file->stream, &file->header, &settled, sink, data)
                : mbopt_libsvm_read(file->stream, &settled, sink, data);
 }
 
@@ -115,6 +115,13 @@ static mbopt_status read_files(const char *path, const mbopt_read_options *optio
         status = mbopt_data_create(rows.stream->name, data);
     if (status == MBOPT_OK)
         status = read_rows(&rows, options, sink, *data);
+    if (status == MBOPT_OK && !sink && !options->like && options->map == MBOPT_MAP_YES &&
+        !(*data)->rows.is_mapped)
+        status = mbopt_fail(MBOPT_ERR_USAGE,
+                            "%s cannot be mapped as it is; run mbopt convert on it first",
+                            (*data)->name);
+    if (status == MBOPT_OK)
+        (*data)->file_rows = (*data)->rows.count;
     if (status == MBOPT_OK && labels.stream)
         status = read_labels(&labels, options->threads, *data);
     if (status == MBOPT_OK && weights.stream)

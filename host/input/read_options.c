@@ -8,7 +8,7 @@
 
 void mbopt_read_options_init(mbopt_read_options *options, size_t size)
 {
-    const mbopt_read_options defaults = {.threads = MBOPT_AUTO};
+    const mbopt_read_options defaults = {.threads = MBOPT_AUTO, .shares = 1};
     mbopt_sized_init(options, size, &defaults, sizeof defaults);
 }
 
@@ -42,6 +42,12 @@ mbopt_status mbopt_read_options_import(const mbopt_read_options *given, mbopt_re
     if ((unsigned)options->storage > MBOPT_STORAGE_SPARSE)
         return mbopt_fail(MBOPT_ERR_USAGE, "storage is %d, which is not auto, dense or sparse",
                           (int)options->storage);
+    if ((unsigned)options->map > MBOPT_MAP_NO)
+        return mbopt_fail(MBOPT_ERR_USAGE, "map is %d, which is not auto, yes or no",
+                          (int)options->map);
+    if (options->share < 0 || options->share >= options->shares)
+        return mbopt_fail(MBOPT_ERR_USAGE, "there is no share %d of %d; they count from 0",
+                          options->share, options->shares);
     if (options->threads < 1 && options->threads != MBOPT_AUTO)
         return mbopt_fail(MBOPT_ERR_USAGE, "threads is %d; it must be at least 1, or MBOPT_AUTO",
                           options->threads);

@@ -60,7 +60,7 @@ bool mbopt_scalar_is_known(mbopt_scalar type)
     return find_converter(type) != NULL;
 }
 
-static bool is_native(mbopt_scalar type)
+bool mbopt_scalar_is_native(mbopt_scalar type)
 {
     return type.bytes == 1 || type.is_big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 }
@@ -69,7 +69,7 @@ static bool is_native(mbopt_scalar type)
 static const char *in_native_order(mbopt_scalar type, const char *bytes, size_t count,
                                    char *scratch)
 {
-    if (is_native(type))
+    if (mbopt_scalar_is_native(type))
         return bytes;
     /* Sizes are powers of two, so flipping the low bits of an offset mirrors each number. */
     for (size_t i = 0; i < count * type.bytes; i++)
@@ -85,7 +85,7 @@ void mbopt_scalars_to_double(mbopt_scalar type, const char *bytes, size_t count,
 
 void mbopt_scalars_to_float(mbopt_scalar type, const char *bytes, size_t count, float *out)
 {
-    if (type.kind == 'f' && type.bytes == sizeof(float) && is_native(type)) {
+    if (type.kind == 'f' && type.bytes == sizeof(float) && mbopt_scalar_is_native(type)) {
         memcpy(out, bytes, count * sizeof(float));
         return;
     }

@@ -15,6 +15,9 @@ enum { MBOPT_SCALAR_BLOCK = 1024 };
 
 bool mbopt_scalar_is_known(mbopt_scalar type);
 
+/* Whether it has this machine's byte order. */
+bool mbopt_scalar_is_native(mbopt_scalar type);
+
 /* Converts at most MBOPT_SCALAR_BLOCK numbers of a known type. `bytes` need not be aligned. */
 void mbopt_scalars_to_double(mbopt_scalar type, const char *bytes, size_t count, double *out);
 

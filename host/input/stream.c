@@ -81,6 +81,7 @@ void mbopt_stream_refill_into(mbopt_stream *stream, char *window)
         const size_t count = (stream->file ? read_file : read_decoded)(stream, window + held,
                                                                        MBOPT_STREAM_WINDOW - held);
         held += count;
+        stream->fetched += (int64_t)count;
         stream->ended = count == 0 || stream->status != MBOPT_OK;
     }
     window[held] = '\n';
@@ -186,6 +187,13 @@ mbopt_status mbopt_stream_copy_ahead(const mbopt_stream *stream, int64_t offset,
         return MBOPT_OK;
     return mbopt_fail(MBOPT_ERR_FILE, "%s: cannot read it: %s", stream->name,
                       count < 0 ? strerror(errno) : "it has become shorter");
+}
+
+mbopt_status mbopt_stream_map_ahead(const mbopt_stream *stream, int64_t offset, size_t size,
+                                    mbopt_mapping *mapping)
+{
+    return mbopt_mapping_open(fileno(stream->file), stream->name, position_in_file(stream) + offset,
+                              size, mapping);
 }
 
 mbopt_status mbopt_stream_open(const char *path, mbopt_stream **stream)

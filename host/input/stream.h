@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "data/mapping.h"
 #include "input/decoder.h"
 #include "mbopt.h"
 
@@ -17,8 +18,9 @@ struct mbopt_stream {
      * stops a scan of text without a test of the pointer. */
     const char *next, *end;
 
-    char name[512]; /* printable */
-    bool ended;     /* nothing follows `end` */
+    char name[512];  /* printable */
+    bool ended;      /* nothing follows `end` */
+    int64_t fetched; /* the bytes before `end` */
 
     /* A failure looks like the end, so that a reader first gets as far as the good bytes go and
      * can say where that is. Every reader must look here once it has met the end. */
@@ -48,6 +50,16 @@ int64_t mbopt_stream_bytes_left(const mbopt_stream *stream);
 /* For such a file: copies bytes from `offset` past the next one, and consumes none. */
 mbopt_status mbopt_stream_copy_ahead(const mbopt_stream *stream, int64_t offset, size_t size,
                                      void *bytes);
+
+/* The same, but maps them. */
+mbopt_status mbopt_stream_map_ahead(const mbopt_stream *stream, int64_t offset, size_t size,
+                                    mbopt_mapping *mapping);
+
+/* How many bytes have been consumed. */
+static inline int64_t mbopt_stream_position(const mbopt_stream *stream)
+{
+    return stream->fetched - (stream->end - stream->next);
+}
 
 /* Moves the unread bytes to the front of the window, and fills the rest. */
 void mbopt_stream_refill(mbopt_stream *stream);
