@@ -1,7 +1,8 @@
 # A module that libmbopt loads on demand: linking cuBLAS would slow every start, and the same
 # install must work on a machine that has no CUDA.
 add_library(mbopt-cuda MODULE
-  access.cu cohort.cpp module.cpp passes.cpp rows.cpp session.cpp runtime/card.cpp
+  access.cu cohort.cpp module.cpp passes.cpp rows.cpp session.cpp
+  runtime/budget.cpp runtime/card.cpp runtime/exchange.cpp
   kernels/draw.cu kernels/losses.cu kernels/pack.cu kernels/snapshot.cu
   cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
   fused/cost.cpp fused/fused_engine.cpp fused/planning.cpp fused/sharing.cpp
@@ -15,7 +16,17 @@ add_library(mbopt-cuda MODULE
   sparse/steps/upkeep.cu
   stepper/backend.cpp stepper/kernels.cu)
 target_include_directories(mbopt-cuda PRIVATE . ../host ../include)
-target_link_libraries(mbopt-cuda PRIVATE CUDA::cudart CUDA::cublas)
+target_link_libraries(mbopt-cuda PRIVATE CUDA::cudart CUDA::cublas ${CMAKE_DL_LIBS})
+
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NCCL_INCLUDE_DIR)
+  target_sources(mbopt-cuda PRIVATE runtime/nccl.cpp)
+  target_include_directories(mbopt-cuda SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+else()
+  target_sources(mbopt-cuda PRIVATE runtime/no_nccl.cpp)
+  message(STATUS "mbopt: nccl.h was not found; ranks on CUDA will sum through MPI")
+endif()
+
 set_target_properties(mbopt-cuda PROPERTIES
   CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Shared CUDA_VISIBILITY_PRESET hidden
   INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)

@@ -5,9 +5,9 @@
 namespace mbopt {
 
 DenseStore::DenseStore(const Card &card, const mbopt_problem &source, const mbopt_options &options,
-                       cudaStream_t stream)
-    : card(card), options(options), stream(stream), blas(card, stream), rows(source, stream),
-      passes(rows, blas, stream)
+                       Exchange &exchange, const Budget &budget, cudaStream_t stream)
+    : card(card), options(options), exchange(exchange), budget(budget), stream(stream),
+      blas(card, stream), rows(source, stream), passes(rows, blas, stream)
 {
 }
 
@@ -19,24 +19,31 @@ std::unique_ptr<Cohort> DenseStore::make_cohort(const mbopt_cohort &wanted, int 
 }
 
 Session::Session(Card described, const mbopt_problem &source, const mbopt_options &options)
-    : mbopt_session(), options(options), card(std::move(described)),
+    : mbopt_session(), options(options), exchange(source.ranks, described),
+      budget(options.device_memory, exchange.sharers), card(std::move(described)),
       is_sparse(source.rows.starts != nullptr), stream(create_stream())
 {
+    exchange.agree(); // ranks that share the card have all seen it before any fills it
+}
+
+template <typename Store>
+Store SessionOn<Store>::open_store(const mbopt_problem &source)
+{
+    const Budget::Scope scope(budget);
+    return Store(card, source, options, exchange, budget, stream.get());
 }
 
 template <typename Store>
 SessionOn<Store>::SessionOn(Card described, const mbopt_problem &source,
                             const mbopt_options &options)
-    : Session(std::move(described), source, options),
-      store(card, source, this->options, stream.get())
+    : Session(std::move(described), source, options), store(open_store(source))
 {
+    const Budget::Scope scope(budget);
     // CUDA loads kernels at their first use, which should not count as training.
     double loss;
     store.passes.mean_losses(std::vector<float>(mbopt_weight_count(&source)).data(), 1, &loss);
 
-    size_t free = 0, total = 0;
-    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-    free_bytes = store.spare_bytes(static_cast<int64_t>(free));
+    free_bytes = store.spare_bytes(budget.left());
     busy_seeds = INT64_MAX;
     snprintf(detail, sizeof detail, "%s", card.name.c_str());
 }
@@ -55,18 +62,23 @@ void SessionOn<Store>::start(const mbopt_cohort *wanted, int count)
     }
     paces = cohort_paces.data();
     engine = cohorts[0]->engine;
-    snprintf(detail, sizeof detail, "%s", cohorts[0]->detail.c_str());
+    snprintf(detail, sizeof detail, "%s", (cohorts[0]->detail + exchange.describe()).c_str());
 }
 
 template <typename Store>
 void SessionOn<Store>::run(mbopt_leg *legs, int count)
 {
-    for (int i = 0; i < count; i++)
-        cohorts[legs[i].cohort]->make_room(legs[i]);
-    for (int i = 0; i < count; i++)
-        cohorts[legs[i].cohort]->queue(legs[i]);
-    for (int i = 0; i < count; i++)
-        cohorts[legs[i].cohort]->finish(legs[i]);
+    try {
+        for (int i = 0; i < count; i++)
+            cohorts[legs[i].cohort]->make_room(legs[i]);
+        for (int i = 0; i < count; i++)
+            cohorts[legs[i].cohort]->queue(legs[i]);
+        for (int i = 0; i < count; i++)
+            cohorts[legs[i].cohort]->finish(legs[i]);
+    } catch (...) {
+        exchange.abandon();
+        throw;
+    }
 }
 
 template class SessionOn<DenseStore>;

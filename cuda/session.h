@@ -8,6 +8,7 @@
 #include "cohort.h"
 #include "fused/sharing.h"
 #include "passes.h"
+#include "runtime/exchange.h"
 #include "sparse/store.h"
 
 namespace mbopt {
@@ -17,12 +18,12 @@ struct DenseStore {
     using Cohort = mbopt::Cohort;
 
     DenseStore(const Card &card, const mbopt_problem &source, const mbopt_options &options,
-               cudaStream_t stream);
+               Exchange &exchange, const Budget &budget, cudaStream_t stream);
 
     std::unique_ptr<Cohort> make_cohort(const mbopt_cohort &wanted, int cohorts,
                                         cudaStream_t side_stream);
 
-    /* Of the card's free memory, what is left for runs. */
+    /* Of the budget that is unspent, what is left for runs. */
     static int64_t spare_bytes(int64_t free)
     {
         return free;
@@ -30,6 +31,8 @@ struct DenseStore {
 
     const Card &card;
     const mbopt_options &options;
+    Exchange &exchange;
+    const Budget &budget;
     cudaStream_t stream;
     const Blas blas;
     Rows rows;
@@ -46,6 +49,8 @@ public:
     void visit(Work work);
 
     const mbopt_options options;
+    Exchange exchange;
+    Budget budget;
 
 protected:
     Session(Card described, const mbopt_problem &source, const mbopt_options &options);
@@ -74,6 +79,8 @@ public:
     }
 
 private:
+    Store open_store(const mbopt_problem &source);
+
     Store store;
     std::vector<std::unique_ptr<typename Store::Cohort>> cohorts;
     std::vector<mbopt_pace> cohort_paces;
@@ -82,6 +89,7 @@ private:
 template <typename Work>
 void Session::visit(Work work)
 {
+    const Budget::Scope scope(budget);
     if (is_sparse)
         work(static_cast<SessionOn<sparse::Store> &>(*this));
     else

@@ -308,6 +308,7 @@ typedef struct mbopt_options {
 
     mbopt_device device;
     int device_index;
+    int64_t device_memory; /* the most bytes to allocate on the card */
     mbopt_engine engine;
     mbopt_team team;
     mbopt_split split;

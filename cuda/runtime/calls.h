@@ -20,6 +20,8 @@ mbopt_status guarded(Work work)
     } catch (const Failure &failure) {
         set_error("%s", failure.what());
         return failure.status;
+    } catch (const Reported &failure) {
+        return failure.status;
     } catch (const std::exception &error) {
         set_error("the CUDA back end ran out of host memory or threads (%s)", error.what());
         return MBOPT_ERR_MEMORY;
@@ -73,6 +75,16 @@ void on_card(int card, Work work)
         start_and_work();
     else
         std::async(std::launch::async, start_and_work).get();
+}
+
+/* The same for a session. A rank keeps to the caller's thread, as MPI may require, and so its card
+ * stays current. */
+template <typename Work>
+void on_card(const mbopt_options &options, const mbopt_ranks *ranks, Work work)
+{
+    if (ranks)
+        check(cudaSetDevice(options.device_index), "starting this rank's card");
+    on_card(options.device_index, work);
 }
 
 /* The same, for freeing: even on a card that has failed, and with no message to replace the one

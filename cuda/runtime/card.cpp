@@ -1,5 +1,7 @@
 #include "runtime/card.h"
 
+#include <cstring>
+
 #include "runtime/check.h"
 
 namespace mbopt {
@@ -32,6 +34,7 @@ Card describe_card(int index)
 
     Card card;
     card.name = properties.name;
+    memcpy(card.uuid.data(), &properties.uuid, sizeof card.uuid);
     card.capability = 10 * properties.major + properties.minor;
     card.multiprocessors = properties.multiProcessorCount;
     card.memory_bytes = static_cast<int64_t>(properties.totalGlobalMem);

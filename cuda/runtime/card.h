@@ -1,13 +1,17 @@
 /* What the engines need to know about a card in order to plan for it. */
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
 namespace mbopt {
 
 struct Card {
+    using Uuid = std::array<int64_t, 2>;
+
     std::string name;
+    Uuid uuid;
     int capability; // 90 for sm_90
     int multiprocessors;
     int64_t memory_bytes, l2_bytes;

@@ -20,6 +20,18 @@ struct Failure : std::runtime_error {
     }
 };
 
+/* A failure whose message libmbopt has already. */
+struct Reported {
+    mbopt_status status;
+};
+
+inline std::string size_text(int64_t bytes)
+{
+    const int unit = bytes >= INT64_C(10) << 30 ? 3 : bytes >= 10 << 20 ? 2 : bytes >= 10 << 10;
+    const char *const names[] = {" bytes", " KiB", " MiB", " GiB"};
+    return std::to_string(bytes >> 10 * unit) + names[unit];
+}
+
 inline void check(cudaError_t error, std::string_view doing)
 {
     if (error == cudaSuccess)

@@ -4,6 +4,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "runtime/budget.h"
 #include "runtime/check.h"
 
 namespace mbopt {
@@ -20,18 +21,49 @@ struct Destroyer {
 template <typename Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
+struct Refund {
+    Budget *budget = nullptr;
+    int64_t bytes = 0;
+
+    void operator()(void *memory) const
+    {
+        cudaFree(memory);
+        if (budget)
+            budget->refund(bytes);
+    }
+};
+
 template <typename T>
-using Buffer = Owned<T *, cudaFree>;
+using Buffer = std::unique_ptr<T, Refund>;
 
 template <typename T>
 Buffer<T> allocate(int64_t count, const char *what)
 {
+    const Refund refund = {Budget::current, count * int64_t{sizeof(T)}};
+    if (!count)
+        return {};
+    if (refund.budget)
+        refund.budget->charge(refund.bytes, what);
     void *memory = nullptr;
-    const size_t bytes = count * sizeof(T);
+    const cudaError_t error = cudaMalloc(&memory, refund.bytes);
+    if (error && refund.budget)
+        refund.budget->refund(refund.bytes);
+    check(error, "allocating " + size_text(refund.bytes) + " for " + what);
+    return Buffer<T>(static_cast<T *>(memory), refund);
+}
+
+/* Host memory that the card can copy while the host goes on. */
+template <typename T>
+using Pinned = Owned<T *, cudaFreeHost>;
+
+template <typename T>
+Pinned<T> allocate_pinned(int64_t count, const char *what)
+{
+    void *memory = nullptr;
+    const int64_t bytes = count * int64_t{sizeof(T)};
     if (bytes)
-        check(cudaMalloc(&memory, bytes),
-              "allocating " + std::to_string(bytes / 1000000 + 1) + " MB for " + what);
-    return Buffer<T>(static_cast<T *>(memory));
+        check(cudaMallocHost(&memory, bytes), "pinning " + size_text(bytes) + " for " + what);
+    return Pinned<T>(static_cast<T *>(memory));
 }
 
 template <typename T>
@@ -76,6 +108,15 @@ inline Stream create_stream()
     cudaStream_t stream;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
     return Stream(stream);
+}
+
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+
+inline Event create_event()
+{
+    cudaEvent_t event;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+    return Event(event);
 }
 
 inline void wait(cudaStream_t stream, const char *doing)

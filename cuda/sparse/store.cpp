@@ -30,9 +30,9 @@ const mbopt_options &checked(const mbopt_options &options)
 } // namespace
 
 Store::Store(const Card &card, const mbopt_problem &source, const mbopt_options &options,
-             cudaStream_t stream)
-    : card(card), options(checked(options)), stream(stream), rows(source, stream),
-      passes(rows, entries_at_once(card), stream)
+             Exchange &exchange, const Budget &budget, cudaStream_t stream)
+    : card(card), options(checked(options)), exchange(exchange), budget(budget), stream(stream),
+      rows(source, stream), passes(rows, entries_at_once(card), stream)
 {
 }
 

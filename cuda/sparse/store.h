@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "runtime/exchange.h"
 #include "sparse/passes.h"
 #include "sparse/steps/cohort.h"
 
@@ -12,7 +13,7 @@ struct Store {
     using Cohort = sparse::Cohort;
 
     Store(const Card &card, const mbopt_problem &source, const mbopt_options &options,
-          cudaStream_t stream);
+          Exchange &exchange, const Budget &budget, cudaStream_t stream);
 
     std::unique_ptr<Cohort> make_cohort(const mbopt_cohort &wanted, int cohorts,
                                         cudaStream_t side_stream);
@@ -22,6 +23,8 @@ struct Store {
 
     const Card &card;
     const mbopt_options &options;
+    Exchange &exchange;
+    const Budget &budget;
     cudaStream_t stream;
     const Rows rows;
     Passes passes;

@@ -36,6 +36,7 @@ static range step_count = {0, 1e15, "a whole number from 0 to 1e15", false};
 static range period = {1, 1e15, "a whole number from 1 to 1e15", false};
 static range batch_rows = {1, 1e15, "'full' or a whole number from 1 to 1e15", true};
 static range thread_count = {1, 1024, "a whole number from 1 to 1024", false};
+static range byte_count = {1, 0x1p53, "a number of bytes, such as 65536, 64K, 512M or 1.5G", false};
 static range any_seed = {0, 0x1p64, "a whole number from 0 to 18446744073709551615", false};
 
 /* clang-format off */
@@ -127,6 +128,9 @@ const mbopt_option mbopt_option_table[] = {
 
     {.info = {"device", HARDWARE, "NAME[:N]", devices, "Where to train, with N to pick a card"},
      FIELD(device, DEVICE), .placement = true},
+    {DERIVED("device-memory", device_memory, HARDWARE, BYTES, "BYTES", byte_count, "what is free",
+             "The most of the card's memory to use, with K, M or G; rows that do not fit "
+             "stream from the host"), .placement = true},
     {CHOICE("engine", engine, HARDWARE, engines, "The CUDA engine"), .placement = true},
     {CHOICE("team", team, HARDWARE, teams, "The threads that share a step in the fused engine"),
      .placement = true},

@@ -10,6 +10,7 @@ typedef enum {
     MBOPT_OPTION_CLASS_WEIGHT, /* const char *, which is not copied */
     MBOPT_OPTION_REAL,         /* double */
     MBOPT_OPTION_INT64,
+    MBOPT_OPTION_BYTES, /* int64_t, which may be written with K, M or G */
     MBOPT_OPTION_INT,
     MBOPT_OPTION_SEED /* uint64_t, all of whose values are allowed */
 } mbopt_option_kind;

@@ -1,5 +1,6 @@
 #include "core/option_value.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>
@@ -25,6 +26,7 @@ static double get_number(const mbopt_option *option, const mbopt_options *option
         return *(const bool *)field;
     case MBOPT_OPTION_REAL:
         return *(const double *)field;
+    case MBOPT_OPTION_BYTES:
     case MBOPT_OPTION_INT64: {
         const int64_t count = *(const int64_t *)field;
         return count == MBOPT_FULL_BATCH ? INFINITY : (double)count;
@@ -46,6 +48,7 @@ static void set_number(const mbopt_option *option, mbopt_options *options, doubl
     case MBOPT_OPTION_REAL:
         *(double *)field = value;
         break;
+    case MBOPT_OPTION_BYTES:
     case MBOPT_OPTION_INT64:
         *(int64_t *)field = isinf(value) ? MBOPT_FULL_BATCH : (int64_t)value;
         break;
@@ -130,6 +133,18 @@ static bool parse_number(const mbopt_option *option, const char *text, double *v
             *value <= (option->kind == MBOPT_OPTION_INT ? INT_MAX : 0x1p53));
 }
 
+static bool parse_bytes(const char *text, double *value)
+{
+    static const char units[] = "KMG";
+    const char *end = text + strlen(text);
+    const char *unit = *text ? strchr(units, toupper((unsigned char)end[-1])) : NULL;
+    end -= unit != NULL;
+    if (end == text || mbopt_parse_double(text, end, value) != end)
+        return false;
+    *value = floor(ldexp(*value, unit ? 10 * (int)(unit - units + 1) : 0));
+    return *value >= 0 && *value <= 0x1p53;
+}
+
 static bool parse_device(const mbopt_option *option, const char *text, double *value, int *card)
 {
     static const char prefix[] = "cuda:";
@@ -163,6 +178,9 @@ static bool parse(const mbopt_option *option, const char *text, mbopt_options *o
         break;
     case MBOPT_OPTION_DEVICE:
         valid = parse_device(option, text, &value, &options->device_index);
+        break;
+    case MBOPT_OPTION_BYTES:
+        valid = parse_word(option, text, &value) || parse_bytes(text, &value);
         break;
     default:
         valid = parse_word(option, text, &value) || parse_number(option, text, &value);

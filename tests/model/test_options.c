@@ -68,6 +68,9 @@ static void test_each_name_sets_its_own_field(void)
     ASSERT_SETS("team", "cluster", team, MBOPT_TEAM_CLUSTER);
     ASSERT_SETS("split", "columns", split, MBOPT_SPLIT_COLUMNS);
     ASSERT_SETS("simd", "avx2", simd, MBOPT_SIMD_AVX2);
+    ASSERT_SETS("device-memory", "4097", device_memory, 4097);
+    ASSERT_SETS("device-memory", "64k", device_memory, 65536);
+    ASSERT_SETS("device-memory", "1.5G", device_memory, 1610612736);
     ASSERT_SETS("threads", "1024", threads, 1024);
 }
 
@@ -91,6 +94,8 @@ static void test_bad_values_are_refused_and_change_nothing(void)
         {"beta1", "1"}, {"beta2", "-0.1"}, {"decay-factor", "0"}, {"decay-factor", "1.01"},
         {"decay-steps", "0"}, {"batch-size", "0"}, {"batch-size", "1.5"}, {"batch-size", "inf"},
         {"steps", "1e30"}, {"steps", "full"}, {"epochs", "-1"}, {"threads", "0"},
+        {"device-memory", "0"}, {"device-memory", "M"}, {"device-memory", "-1"},
+        {"device-memory", "2GB"}, {"device-memory", "1e30K"}, {"device-memory", "nanG"},
         {"threads", "1025"}, {"threads", "4294967297"}, {"seed", "-1"}, {"seed", "1.5"},
         {"seed", "18446744073709551616"}, {"device", "cuda:"}, {"device", "cuda:-1"},
         {"device", "cpu:0"}, {"device", "cuda:4294967296"}, {"loss", "0"}, {"drop-last", "yes"}};

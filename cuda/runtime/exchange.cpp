@@ -1,0 +1,97 @@
+#include "runtime/exchange.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "runtime/nccl.h"
+
+namespace mbopt {
+
+Exchange::Exchange(mbopt_ranks *ranks, const Card &card) : ranks(ranks)
+{
+    if (!ranks)
+        return;
+    const int count = ranks->seat.count;
+    std::vector<Card::Uuid> cards(count);
+    cards[ranks->seat.self] = card.uuid;
+    agree();
+    ranks->wire->reduce(ranks->link, MBOPT_ADD_INT64S, cards.data(),
+                        count * static_cast<int64_t>(card.uuid.size()));
+    sharers = static_cast<int>(std::count(cards.begin(), cards.end(), card.uuid));
+    int64_t cannot = sharers > 1 || !nccl::loads();
+    ranks->wire->reduce(ranks->link, MBOPT_MAX_INT64S, &cannot, 1);
+    if (!cannot)
+        join_nccl();
+}
+
+void Exchange::join_nccl()
+{
+    nccl::Id id = ranks->seat.self == 0 ? nccl::make_id() : nccl::Id{};
+    agree();
+    ranks->wire->reduce(ranks->link, MBOPT_ADD_INT64S, id.data(), id.size());
+    communicator = nccl::join(id, ranks->seat.self, ranks->seat.count);
+}
+
+/* Destroying a communicator in good order may wait for the other ranks, which are elsewhere if this
+ * one has failed. Nothing is lost by aborting, as every sum that matters has been waited for. */
+Exchange::~Exchange()
+{
+    if (aborting.joinable())
+        aborting.join();
+    else if (communicator)
+        nccl::abort(communicator);
+}
+
+/* The verdict is left standing, for the host to settle. Its vote is the one that a rank which has
+ * failed takes in place of this. */
+void Exchange::agree() const
+{
+    if (ranks && (ranks->verdict = ranks->agree(ranks, MBOPT_OK)))
+        throw Reported{ranks->verdict};
+}
+
+void Exchange::prepare(float *values, int64_t count, cudaStream_t stream)
+{
+    if (!only_queues())
+        on_host = allocate_pinned<float>(count, "sums across ranks");
+    agree();
+    if (communicator) {
+        add(values, count, stream);
+        wait(stream, "connecting to the other ranks");
+    }
+}
+
+void Exchange::add(float *values, int64_t count, cudaStream_t stream)
+{
+    if (communicator) {
+        nccl::add(communicator, values, count, stream);
+    } else if (ranks) {
+        copy_async(on_host.get(), values, count, cudaMemcpyDeviceToHost, stream);
+        wait(stream, "summing across ranks");
+        ranks->wire->reduce(ranks->link, MBOPT_ADD_FLOATS, on_host.get(), count);
+        copy_async(values, on_host.get(), count, cudaMemcpyHostToDevice, stream);
+    }
+}
+
+void Exchange::wait(cudaStream_t stream, const char *doing) const
+{
+    while (communicator && cudaStreamQuery(stream) == cudaErrorNotReady) {
+        nccl::check_health(communicator);
+        std::this_thread::yield();
+    }
+    mbopt::wait(stream, doing);
+}
+
+/* Aborting stops the kernels at once, but returns only when their graphs have been destroyed. */
+void Exchange::abandon()
+{
+    if (communicator && !aborting.joinable())
+        aborting = std::thread(nccl::abort, communicator);
+}
+
+std::string Exchange::describe() const
+{
+    return !ranks ? "" : communicator ? ", summed by NCCL" : ", summed by MPI";
+}
+
+} // namespace mbopt

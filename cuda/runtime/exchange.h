@@ -1,0 +1,61 @@
+/* Sums across the ranks of a job, of arrays on their cards: by NCCL if it is installed and each
+ * rank has a card to itself, and otherwise through the host and MPI. */
+#pragma once
+
+#include <thread>
+
+#include "ranks/ranks.h"
+#include "runtime/card.h"
+#include "runtime/handles.h"
+
+struct ncclComm;
+
+namespace mbopt {
+
+/* Every rank makes the same calls in the same order, on the thread that called the library. With no
+ * ranks, they add nothing. Graphs that hold its sums must be destroyed before it is. */
+class Exchange {
+public:
+    Exchange(mbopt_ranks *ranks, const Card &card);
+    Exchange(const Exchange &) = delete;
+    ~Exchange();
+
+    /* While opening or starting, a rank that fails just throws. This fails on the others if one
+     * has, so it comes after whatever may fail and before any use of the wire. */
+    void agree() const;
+
+    /* While starting, after the last allocation: agrees, and makes ready for add() on up to `count`
+     * values. NCCL connects at its first use, which is here, so `values` are overwritten. */
+    void prepare(float *values, int64_t count, cudaStream_t stream);
+
+    /* Replaces the values by their sums, in stream order. Every rank gets the same bits. */
+    void add(float *values, int64_t count, cudaStream_t stream);
+
+    /* Whether add() only queues work, and so may be captured. Otherwise it waits for the stream. */
+    bool only_queues() const
+    {
+        return !ranks || communicator;
+    }
+
+    /* Waits for a stream with sums on it, and fails if NCCL loses a rank. A copy to pageable memory
+     * would wait with no such watch, so it comes after this. */
+    void wait(cudaStream_t stream, const char *doing) const;
+
+    /* After a failure amid steps: ends the sums that are queued, or freeing would wait for them. */
+    void abandon();
+
+    /* To follow a session's detail. */
+    std::string describe() const;
+
+    mbopt_ranks *const ranks;
+    int sharers = 1; // the ranks on this card
+
+private:
+    void join_nccl();
+
+    ncclComm *communicator = nullptr;
+    std::thread aborting;
+    Pinned<float> on_host;
+};
+
+} // namespace mbopt
