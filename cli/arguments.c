@@ -165,6 +165,9 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case KEY_PROBABILITIES:
         arguments->probabilities = true;
         break;
+    case KEY_ALONE:
+        arguments->alone = true;
+        break;
     case KEY_JSON:
         arguments->json = true;
         break;

@@ -26,6 +26,7 @@ enum {
     KEY_TARGET,
     KEY_MEMORY,
     KEY_EXACT_CURVES,
+    KEY_ALONE,
     KEY_VALIDATION,
     KEY_VALIDATION_LABELS,
     KEY_VALIDATION_FRACTION,
@@ -89,7 +90,7 @@ typedef struct {
     mbopt_read_options reading; /* all but the paths and the threads */
     const char *output, *history;
     const char *seeds, *target, *memory;
-    bool probabilities, exact_curves, json, quiet;
+    bool probabilities, alone, exact_curves, json, quiet;
     mbopt_options options;
     const char *typed[MAX_TRAINING_OPTIONS]; /* in the order of mbopt_option_at() */
 } command_arguments;

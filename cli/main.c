@@ -8,6 +8,7 @@
 #include "arguments.h"
 #include "commands.h"
 #include "interrupt.h"
+#include "job.h"
 #include "report.h"
 
 typedef struct {
@@ -106,5 +107,8 @@ int main(int argc, char **argv)
     static char title[32]; /* argp puts it in help and messages */
     snprintf(title, sizeof title, "mbopt %s", chosen.command->name);
     argv[chosen.position] = title;
-    return chosen.command->run(argc - chosen.position, argv + chosen.position);
+    const int status = chosen.command->run(argc - chosen.position, argv + chosen.position);
+    fflush(stdout); /* mpirun may end this rank as soon as another has left */
+    job_leave();
+    return status;
 }

@@ -13,16 +13,23 @@
 
 enum { MESSAGE_BYTES = 8192 };
 
-static bool remarks_silenced;
+static bool remarks_silenced, is_mute;
 
 void report_set_quiet(bool quiet)
 {
     remarks_silenced = quiet;
 }
 
+void report_set_mute(bool mute)
+{
+    is_mute = mute;
+}
+
 /* Messages quote names from files, whose control codes must not reach the terminal. */
 static void print_message(const char *format, va_list arguments)
 {
+    if (is_mute)
+        return;
     char text[MESSAGE_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
     for (char *at = text; *at; at++)

@@ -8,6 +8,9 @@ enum { EXIT_USAGE = 2, EXIT_DIVERGED = 3, EXIT_SIGNAL = 128 /* plus the signal's
 /* Silences remarks, but not failures. */
 void report_set_quiet(bool quiet);
 
+/* Silences both, on a rank whose messages the first rank also has. */
+void report_set_mute(bool mute);
+
 __attribute__((format(printf, 1, 2))) void report_remark(const char *format, ...);
 
 /* The same, as the library's on_remark. */

@@ -307,7 +307,7 @@ typedef struct mbopt_options {
     int64_t patience;
 
     mbopt_device device;
-    int device_index;
+    int device_index;      /* MBOPT_AUTO is the first card, or under ranks one for each */
     int64_t device_memory; /* the most bytes to allocate on the card */
     mbopt_engine engine;
     mbopt_team team;

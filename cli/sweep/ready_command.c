@@ -89,7 +89,7 @@ static void write_recommended_flags(FILE *out, const command_arguments *argument
     if (options->seed)
         fprintf(out, " --seed %" PRIu64, options->seed);
     write_choice(out, "device", options->device);
-    if (options->device == MBOPT_DEVICE_CUDA && options->device_index)
+    if (options->device == MBOPT_DEVICE_CUDA && options->device_index != MBOPT_AUTO)
         fprintf(out, ":%d", options->device_index);
 }
 

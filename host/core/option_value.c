@@ -148,7 +148,7 @@ static bool parse_bytes(const char *text, double *value)
 static bool parse_device(const mbopt_option *option, const char *text, double *value, int *card)
 {
     static const char prefix[] = "cuda:";
-    *card = 0;
+    *card = MBOPT_AUTO;
     if (strncmp(text, prefix, strlen(prefix)) != 0)
         return parse_word(option, text, value);
     uint64_t index;
@@ -222,7 +222,7 @@ const char *mbopt_option_format(const mbopt_option *option, const mbopt_options 
     if (option->kind == MBOPT_OPTION_SEED)
         snprintf(text, MBOPT_OPTION_TEXT_BYTES, "%" PRIu64,
                  *(const uint64_t *)((const char *)options + option->offset));
-    else if (word && option->kind == MBOPT_OPTION_DEVICE && options->device_index)
+    else if (word && option->kind == MBOPT_OPTION_DEVICE && options->device_index != MBOPT_AUTO)
         snprintf(text, MBOPT_OPTION_TEXT_BYTES, "%s:%d", word, options->device_index);
     else if (word)
         snprintf(text, MBOPT_OPTION_TEXT_BYTES, "%s", word);
@@ -237,7 +237,7 @@ mbopt_status mbopt_option_check_range(const mbopt_option *option, const mbopt_op
         return mbopt_class_weight_check(options->class_weight);
     const double value = get_number(option, options);
     const mbopt_option_range *range = option->range;
-    const bool bad_card = option->kind == MBOPT_OPTION_DEVICE && options->device_index < 0;
+    const bool bad_card = option->kind == MBOPT_OPTION_DEVICE && options->device_index < MBOPT_AUTO;
     if (!bad_card &&
         (word_for(option, value) || (range && value >= range->low && value <= range->high)))
         return MBOPT_OK;

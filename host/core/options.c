@@ -12,6 +12,7 @@ void mbopt_options_init(mbopt_options *options, size_t size)
 {
     mbopt_options defaults;
     memset(&defaults, 0, sizeof defaults);
+    defaults.device_index = MBOPT_AUTO;
     for (const mbopt_option *option = mbopt_option_table; option->info.name; option++)
         mbopt_option_reset(option, &defaults);
     mbopt_sized_init(options, size, &defaults, sizeof defaults);

@@ -3,11 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "core/error.h"
 #include "core/module.h"
 
-enum { MESSAGE_WORDS = 256 };
+enum { MESSAGE_WORDS = 256, KINDS_OF_REDUCTION = MBOPT_MAX_INT64S + 1 };
+
+/* What a vote is for, from the outermost. */
+enum { TO_END_CALL, TO_END_PART, TO_GO_ON_IN_BACK_END, TO_GATHER, TO_REDUCE };
+
+static mbopt_status settle_in_back_end(mbopt_ranks *ranks, mbopt_status own);
 
 mbopt_status mbopt_ranks_join(const void *communicator, mbopt_ranks **joined)
 {
@@ -25,7 +31,7 @@ mbopt_status mbopt_ranks_join(const void *communicator, mbopt_ranks **joined)
     mbopt_ranks *ranks = malloc(sizeof *ranks);
     if (!ranks)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to join the ranks");
-    *ranks = (mbopt_ranks){.wire = wire, .agree = mbopt_ranks_agree};
+    *ranks = (mbopt_ranks){.wire = wire, .agree = settle_in_back_end};
     const char *problem = wire->open(communicator, &ranks->link, &ranks->seat);
     if (problem) {
         free(ranks);
@@ -70,13 +76,14 @@ static mbopt_status share_failure(const mbopt_ranks *ranks, int first, mbopt_sta
     return mbopt_fail((mbopt_status)news.status, "rank %d: %s", first, news.message);
 }
 
-/* `purpose` stands for the exchange that is to follow, which must be the same on every rank. */
+/* `purpose` stands for what is to follow, which must be the same on every rank. */
 static mbopt_status vote(mbopt_ranks *ranks, mbopt_status own, int64_t purpose)
 {
     if (ranks->verdict)
         return ranks->verdict;
     int64_t ballot[] = {own ? ranks->seat.count - ranks->seat.self : 0, purpose, -purpose};
     ranks->wire->reduce(ranks->link, MBOPT_MAX_INT64S, ballot, 3);
+    ranks->outermost = -ballot[2];
     if (ballot[0])
         ranks->verdict = share_failure(ranks, ranks->seat.count - (int)ballot[0], own);
     else if (ballot[1] != -ballot[2])
@@ -85,15 +92,32 @@ static mbopt_status vote(mbopt_ranks *ranks, mbopt_status own, int64_t purpose)
     return ranks->verdict;
 }
 
-mbopt_status mbopt_ranks_agree(mbopt_ranks *ranks, mbopt_status own)
+/* A failure stands, with no more votes, until this rank is as far out as any that voted. */
+static mbopt_status settle(mbopt_ranks *ranks, mbopt_status own, int purpose)
 {
     if (!ranks)
         return own;
     if (ranks->is_stranded)
         return own ? own : mbopt_fail(MBOPT_ERR_DEVICE, "this rank has lost touch with the others");
-    const mbopt_status verdict = vote(ranks, own, 0);
-    ranks->verdict = MBOPT_OK;
+    const mbopt_status verdict = vote(ranks, own, purpose);
+    if (purpose <= ranks->outermost)
+        ranks->verdict = MBOPT_OK;
     return verdict;
+}
+
+mbopt_status mbopt_ranks_agree(mbopt_ranks *ranks, mbopt_status own)
+{
+    return settle(ranks, own, TO_END_CALL);
+}
+
+mbopt_status mbopt_ranks_settle(mbopt_ranks *ranks, mbopt_status own)
+{
+    return settle(ranks, own, TO_END_PART);
+}
+
+static mbopt_status settle_in_back_end(mbopt_ranks *ranks, mbopt_status own)
+{
+    return settle(ranks, own, TO_GO_ON_IN_BACK_END);
 }
 
 bool mbopt_ranks_are_in_step(const mbopt_ranks *ranks)
@@ -106,7 +130,7 @@ mbopt_status mbopt_ranks_reduce(mbopt_ranks *ranks, mbopt_reduction how, void *v
 {
     if (!ranks)
         return MBOPT_OK;
-    const mbopt_status status = vote(ranks, MBOPT_OK, 8 * count + how + 1);
+    const mbopt_status status = vote(ranks, MBOPT_OK, TO_REDUCE + KINDS_OF_REDUCTION * count + how);
     if (!status)
         ranks->wire->reduce(ranks->link, how, values, count);
     return status;
@@ -159,7 +183,7 @@ mbopt_status mbopt_ranks_gather(mbopt_ranks *ranks, const void *own, int64_t byt
         return no_memory();
     if (bytes)
         memcpy(all->bytes + all->starts[self], own, bytes);
-    status = ranks ? vote(ranks, MBOPT_OK, -1) : MBOPT_OK;
+    status = ranks ? vote(ranks, MBOPT_OK, TO_GATHER) : MBOPT_OK;
     if (ranks && !status)
         ranks->wire->gather(ranks->link, all->bytes, all->starts);
     return status;
@@ -171,20 +195,36 @@ void mbopt_gathering_free(mbopt_gathering *all)
     free(all->starts);
 }
 
-mbopt_status mbopt_ranks_scan(mbopt_ranks *ranks, double own, double *before, double *total)
+mbopt_status mbopt_ranks_scan(mbopt_ranks *ranks, int64_t *counts, int64_t *before, int64_t length)
 {
-    *before = 0.0;
-    *total = own;
+    memset(before, 0, length * sizeof *before);
     if (!ranks)
         return MBOPT_OK;
     mbopt_gathering all;
-    const mbopt_status status = mbopt_ranks_gather(ranks, &own, sizeof own, &all);
-    *total = 0.0;
+    const mbopt_status status = mbopt_ranks_gather(ranks, counts, length * sizeof *counts, &all);
     for (int rank = 0; !status && rank < ranks->seat.count; rank++) {
-        if (rank == ranks->seat.self)
-            *before = *total;
-        *total += ((const double *)all.bytes)[rank];
+        const int64_t *theirs = (const int64_t *)(all.bytes + all.starts[rank]);
+        for (int64_t i = 0; rank != ranks->seat.self && i < length; i++) {
+            counts[i] += theirs[i];
+            before[i] += rank < ranks->seat.self ? theirs[i] : 0;
+        }
     }
     mbopt_gathering_free(&all);
     return status;
+}
+
+mbopt_status mbopt_ranks_compare(mbopt_ranks *ranks, const void *own, size_t bytes, bool *same)
+{
+    const int64_t hash = ranks ? (int64_t)crc32_z(0, own, bytes) : 0;
+    int64_t extremes[] = {hash, -hash};
+    const mbopt_status status = mbopt_ranks_reduce(ranks, MBOPT_MAX_INT64S, extremes, 2);
+    *same = extremes[0] == -extremes[1];
+    return status;
+}
+
+mbopt_status mbopt_ranks_follow_first(mbopt_ranks *ranks, float *values, int64_t count)
+{
+    if (mbopt_ranks_self(ranks) > 0)
+        memset(values, 0, count * sizeof *values);
+    return mbopt_ranks_reduce(ranks, MBOPT_ADD_UINT32S, values, count);
 }

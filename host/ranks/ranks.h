@@ -13,14 +13,18 @@ struct mbopt_ranks {
     mbopt_seat seat;
     const mbopt_wire *wire; /* steps use it directly: a vote would double their wait */
     mbopt_link *link;
-    /* mbopt_ranks_agree(), for the CUDA module. */
+    /* A vote that a back end takes before it uses the wire, outside its steps. */
     mbopt_status (*agree)(mbopt_ranks *ranks, mbopt_status own);
 
     mbopt_status verdict; /* of a vote that failed, until it is settled */
+    int64_t outermost;    /* of the purposes in that vote */
     bool is_stranded;     /* this rank failed amid steps, where the others cannot hear of it */
 };
 
 /* With NULL for `ranks`, each of these acts as for a job of one. */
+
+/* mbopt_ranks_agree() for a part of a call, whose failure the rest may recover from. */
+mbopt_status mbopt_ranks_settle(mbopt_ranks *ranks, mbopt_status own);
 
 mbopt_status mbopt_ranks_reduce(mbopt_ranks *ranks, mbopt_reduction how, void *values,
                                 int64_t count);
@@ -34,8 +38,14 @@ mbopt_status mbopt_ranks_any(mbopt_ranks *ranks, bool *flag);
 
 mbopt_status mbopt_ranks_least(mbopt_ranks *ranks, int64_t *value);
 
-/* The sums of `own` over the ranks before this one, and over all. */
-mbopt_status mbopt_ranks_scan(mbopt_ranks *ranks, double own, double *before, double *total);
+/* Replaces each count by its sum over all the ranks, and gives its sum over those before this. */
+mbopt_status mbopt_ranks_scan(mbopt_ranks *ranks, int64_t *counts, int64_t *before, int64_t length);
+
+/* Whether every rank has these bytes. */
+mbopt_status mbopt_ranks_compare(mbopt_ranks *ranks, const void *own, size_t bytes, bool *same);
+
+/* Gives every rank the first one's values. */
+mbopt_status mbopt_ranks_follow_first(mbopt_ranks *ranks, float *values, int64_t count);
 
 /* Rank r's bytes run from starts[r] to starts[r + 1] - 1. */
 typedef struct {

@@ -68,8 +68,9 @@ static const double UPLOAD_BYTES_PER_SECOND = 10e9, ROW_BYTES_PER_SECOND = 500e9
 
 static double row_bytes(const mbopt_problem *problem)
 {
-    const mbopt_rows *rows = &problem->rows;
-    return (rows->starts ? 8.0 : 4.0) * (double)mbopt_entry_count(rows) / (double)rows->count + 8.0;
+    return (problem->rows.starts ? 8.0 : 4.0) * (double)mbopt_all_entries(problem) /
+               (double)mbopt_all_rows(problem) +
+           8.0;
 }
 
 /* Each entry also reads and writes a sector of weights, and a step has several barriers. */
@@ -108,8 +109,8 @@ void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
 double mbopt_pass_seconds(const mbopt_problem *problem, bool on_cpu)
 {
     static const double CALL_SECONDS = 100e-6, WEIGHT_SECONDS = 5e-9;
-    const double rows = (double)problem->rows.count, outputs = problem->outputs;
-    const double entries = (double)mbopt_entry_count(&problem->rows);
+    const double rows = (double)mbopt_all_rows(problem), outputs = problem->outputs;
+    const double entries = (double)mbopt_all_entries(problem);
     const double on_host = WEIGHT_SECONDS * (double)mbopt_weight_count(problem);
     if (!on_cpu)
         return on_host + CALL_SECONDS + 2.0 * rows * row_bytes(problem) / ROW_BYTES_PER_SECOND;
@@ -135,17 +136,33 @@ const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem)
     return problem->rows.starts ? &mbopt_cpu_sparse_backend : &mbopt_cpu_backend;
 }
 
+mbopt_status mbopt_card_choose(const mbopt_ranks *ranks, mbopt_options *options)
+{
+    if (options->device_index != MBOPT_AUTO)
+        return MBOPT_OK;
+    int count = 1;
+    const mbopt_status status = ranks ? mbopt_cuda_device_count(&count) : MBOPT_OK;
+    options->device_index = ranks && !status ? ranks->seat.self_here % count : 0;
+    return status;
+}
+
 mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_problem *problem,
                                 const mbopt_cohort *cohort, const mbopt_options *options,
                                 mbopt_session **session)
 {
-    mbopt_status status = backend->open(problem, options, session);
-    if (status)
-        return status;
-    (*session)->backend = backend;
-    if (cohort)
-        status = backend->start(*session, cohort, 1);
-    if (status) {
+    *session = NULL;
+    mbopt_options placed = *options;
+    mbopt_status status = backend == mbopt_cpu_backend_for(problem)
+                              ? MBOPT_OK
+                              : mbopt_card_choose(problem->ranks, &placed);
+    if (!status)
+        status = backend->open(problem, &placed, session);
+    status = mbopt_ranks_settle(problem->ranks, status);
+    if (!status)
+        (*session)->backend = backend;
+    if (!status && cohort)
+        status = mbopt_ranks_settle(problem->ranks, backend->start(*session, cohort, 1));
+    if (status && *session) {
         backend->close(*session);
         *session = NULL;
     }
@@ -156,7 +173,7 @@ static mbopt_status open_cuda(const mbopt_problem *problem, const mbopt_cohort *
                               const mbopt_options *options, mbopt_session **session)
 {
     const mbopt_cuda_module *cuda;
-    const mbopt_status status = mbopt_cuda_load(&cuda);
+    const mbopt_status status = mbopt_ranks_settle(problem->ranks, mbopt_cuda_load(&cuda));
     return status ? status : mbopt_session_open(&cuda->backend, problem, cohort, options, session);
 }
 
@@ -190,16 +207,19 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
     const double upload =
         row_bytes(problem) * (double)problem->rows.count / UPLOAD_BYTES_PER_SECOND;
     char reason[512] = "the run is too short for a GPU to repay its start-up";
-    if (!MBOPT_HAS_CUDA ||
-        START_UP_SECONDS + upload + workload->cuda_seconds < workload->cpu_seconds) {
+    bool pays = !MBOPT_HAS_CUDA ||
+                START_UP_SECONDS + upload + workload->cuda_seconds < workload->cpu_seconds;
+    mbopt_status status = mbopt_ranks_any(problem->ranks, &pays);
+    if (status)
+        return status;
+    if (pays) {
         if (open_cuda(problem, cohort, options, session) == MBOPT_OK) {
             mbopt_remark(options, "chose CUDA (%s)", (*session)->detail);
             return MBOPT_OK;
         }
         snprintf(reason, sizeof reason, "%s", mbopt_last_error());
     }
-    const mbopt_status status =
-        mbopt_session_open(mbopt_cpu_backend_for(problem), problem, cohort, options, session);
+    status = mbopt_session_open(mbopt_cpu_backend_for(problem), problem, cohort, options, session);
     if (!status)
         mbopt_remark(options, "chose the CPU (%s): %s", (*session)->detail, reason);
     return status;

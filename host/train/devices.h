@@ -35,3 +35,6 @@ mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_proble
 mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workload *workload,
                                const mbopt_cohort *cohort, const mbopt_options *options,
                                mbopt_session **session);
+
+/* Settles a `device_index` that is on auto. The ranks of a machine take its cards in turn. */
+mbopt_status mbopt_card_choose(const mbopt_ranks *ranks, mbopt_options *options);

@@ -15,7 +15,7 @@ static void test_defaults_are_the_documented_ones(void)
     CU_ASSERT(o.size == sizeof o);
     CU_ASSERT(o.loss == MBOPT_LOSS_LOGISTIC && o.scale == MBOPT_SCALE_RANGE);
     CU_ASSERT(o.optimizer == MBOPT_OPTIMIZER_AUTO && o.sampling == MBOPT_SAMPLING_SHUFFLE);
-    CU_ASSERT(o.device == MBOPT_DEVICE_AUTO && o.device_index == 0);
+    CU_ASSERT(o.device == MBOPT_DEVICE_AUTO && o.device_index == MBOPT_AUTO);
     CU_ASSERT(o.delta == 1 && o.weight_decay == 0.01 && o.decay_factor == 0.1);
     CU_ASSERT(o.warmup == 0 && o.seed == 0);
     CU_ASSERT(!o.no_intercept && !o.drop_last && !o.no_debias_momentum && !o.history);
@@ -81,7 +81,7 @@ static void test_a_later_value_replaces_an_earlier_one(void)
     ASSERT_OK(mbopt_options_set(&options, "device", "cuda"));
     ASSERT_OK(mbopt_options_set(&options, "lr", "0.1"));
     ASSERT_OK(mbopt_options_set(&options, "lr", "auto"));
-    CU_ASSERT(options.device_index == 0 && options.lr == MBOPT_AUTO);
+    CU_ASSERT(options.device_index == MBOPT_AUTO && options.lr == MBOPT_AUTO);
 }
 
 static void test_bad_values_are_refused_and_change_nothing(void)
@@ -134,7 +134,7 @@ static void test_fields_set_from_c_are_checked_too(void)
     ASSERT_CHECK_REFUSES(delta, MBOPT_AUTO, "--delta");
     ASSERT_CHECK_REFUSES(batch_size, -2, "not '-2'");
     ASSERT_CHECK_REFUSES(optimizer, (mbopt_optimizer)99, "--optimizer");
-    ASSERT_CHECK_REFUSES(device_index, -1, "--device");
+    ASSERT_CHECK_REFUSES(device_index, -2, "--device");
     ASSERT_CHECK_REFUSES(size, 0, "MBOPT_OPTIONS_INIT");
     ASSERT_CHECK_REFUSES(size, sizeof(mbopt_options) + 8, "no newer than the library");
 }
