@@ -8,6 +8,7 @@
 enum {
     KEY_LABELS = 256,
     KEY_STORAGE,
+    KEY_ELEMENT,
     KEY_MAP,
     KEY_LABEL_COLUMN,
     KEY_IGNORE_COLUMNS,
@@ -51,7 +52,9 @@ enum { MAX_TRAINING_OPTIONS = 128 };
     {"header", KEY_HEADER, "NAME", 0, "Whether CSV has a header: auto (default), yes, no", 0}, \
     {"skip-lines", KEY_SKIP_LINES, "N", 0, "Lines to skip at the top of a CSV file", 0}, \
     {"encoding", KEY_ENCODING, "NAME", 0, "Of text that is not UTF-8, such as windows-1252", 0}, \
-    {"storage", KEY_STORAGE, "NAME", 0, "How rows are kept: auto (default), dense, sparse", 0}
+    {"storage", KEY_STORAGE, "NAME", 0, "How rows are kept: auto (default), dense, sparse", 0}, \
+    {"element", KEY_ELEMENT, "NAME", 0, \
+     "The values of dense rows: auto (default), float32, bf16, uint8", 0}
 #define MAP_FLAG \
     {"map", KEY_MAP, "NAME", 0, "Leave the rows in their file: auto (default; if large), yes, no", 0}
 #define THREADS_FLAG {"threads", KEY_THREADS, "N", 0, "The most threads to use", 0}

@@ -7,25 +7,31 @@
 #include "arguments.h"
 #include "quoting.h"
 
-enum { CHOICES = 3 };
-
-static const char *const storage_words[CHOICES] = {"auto", "dense", "sparse"};
-static const char *const decimal_words[CHOICES] = {"auto", "point", "comma"};
-static const char *const answer_words[CHOICES] = {"auto", "yes", "no"};
+static const char *const storage_words[] = {"auto", "dense", "sparse", NULL};
+static const char *const element_words[] = {"auto", "float32", "bf16", "uint8", NULL};
+static const char *const decimal_words[] = {"auto", "point", "comma", NULL};
+static const char *const answer_words[] = {"auto", "yes", "no", NULL};
 
 const char *storage_name(mbopt_storage storage)
 {
     return storage_words[storage];
 }
 
-static int parse_choice(const char *flag, const char *const words[CHOICES], const char *word,
+const char *element_name(mbopt_element_type element)
+{
+    return element_words[element];
+}
+
+static int parse_choice(const char *flag, const char *const words[], const char *word,
                         const struct argp_state *state)
 {
-    for (int choice = 0; choice < CHOICES; choice++)
+    for (int choice = 0; words[choice]; choice++)
         if (strcmp(word, words[choice]) == 0)
             return choice;
-    argp_error(state, "--%s takes %s, %s or %s, not '%.200s'", flag, words[0], words[1], words[2],
-               word);
+    char list[64], *end = stpcpy(list, words[0]);
+    for (int choice = 1; words[choice]; choice++)
+        end = stpcpy(stpcpy(end, words[choice + 1] ? ", " : " or "), words[choice]);
+    argp_error(state, "--%s takes %s, not '%.200s'", flag, list, word);
     return 0;
 }
 
@@ -71,6 +77,9 @@ bool reading_flag_parse(int key, const char *value, const struct argp_state *sta
     switch (key) {
     case KEY_STORAGE:
         options->storage = parse_choice("storage", storage_words, value, state);
+        break;
+    case KEY_ELEMENT:
+        options->element = parse_choice("element", element_words, value, state);
         break;
     case KEY_MAP:
         options->map = parse_choice("map", answer_words, value, state);
@@ -126,5 +135,6 @@ void reading_flags_write(FILE *out, const mbopt_read_options *options)
         fprintf(out, " --skip-lines %" PRId64, options->skip_lines);
     write_flag(out, "encoding", options->encoding);
     write_flag(out, "storage", options->storage ? storage_name(options->storage) : NULL);
+    write_flag(out, "element", options->element ? element_name(options->element) : NULL);
     write_flag(out, "map", options->map ? answer_words[options->map] : NULL);
 }

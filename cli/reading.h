@@ -12,5 +12,6 @@ bool reading_flag_parse(int key, const char *value, const struct argp_state *sta
 /* Writes the flags that give these options, for a shell, each after a space. */
 void reading_flags_write(FILE *out, const mbopt_read_options *options);
 
-/* The word that --storage takes. */
+/* The words that --storage and --element take. */
 const char *storage_name(mbopt_storage storage);
+const char *element_name(mbopt_element_type element);

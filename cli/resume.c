@@ -66,5 +66,7 @@ int resumed_open(command_arguments *arguments, resumed_run *resumed)
                   resumed->info.epochs);
     if (arguments->reading.storage == MBOPT_STORAGE_AUTO)
         arguments->reading.storage = resumed->info.storage;
+    if (arguments->reading.element == MBOPT_ELEMENT_AUTO)
+        arguments->reading.element = resumed->info.element;
     return take_over_hold_out(arguments, resumed);
 }

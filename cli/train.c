@@ -154,10 +154,11 @@ static int print_json(const training *run)
     const mbopt_summary *summary = mbopt_model_summary(run->model);
     /* clang-format off */
     return json_print(with_extras(run, json_pack(
-        "{sI sI ss si si ss ss so ss ss so sI sI so sb so sI sf sf sf so}",
+        "{sI sI ss ss si si ss ss so ss ss so sI sI so sb so sI sf sf sf so}",
         "rows", (json_int_t)mbopt_data_rows(run->data.rows),
         "features", (json_int_t)mbopt_data_features(run->data.rows),
         "storage", storage_name(mbopt_data_storage(run->data.rows)),
+        "element", element_name(mbopt_data_element(run->data.rows)),
         "classes", mbopt_model_classes(run->model),
         "outputs", mbopt_model_outputs(run->model),
         "device", summary->device,

@@ -77,6 +77,14 @@ typedef enum mbopt_storage {
     MBOPT_STORAGE_SPARSE
 } mbopt_storage;
 
+/* How each value of a dense row is kept. Arithmetic is always float32. */
+typedef enum mbopt_element_type {
+    MBOPT_ELEMENT_AUTO, /* whatever keeps every value: bytes if they can, and otherwise float32 */
+    MBOPT_ELEMENT_FLOAT32,
+    MBOPT_ELEMENT_BF16, /* rounded to 8 significant bits, ties to even */
+    MBOPT_ELEMENT_UINT8 /* any value but a whole number from 0 to 255 is an error */
+} mbopt_element_type;
+
 typedef enum mbopt_header { MBOPT_HEADER_AUTO, MBOPT_HEADER_YES, MBOPT_HEADER_NO } mbopt_header;
 
 /* Whether rows are read where they lie in the file, which must then stay unchanged while the data
@@ -91,6 +99,7 @@ typedef struct mbopt_read_options {
     const mbopt_data *like;   /* for validation rows, in place of a model: the training rows */
     const char *weights_path; /* one number a row, in a file like those of labels; may be NULL */
     mbopt_storage storage;
+    mbopt_element_type element;
     mbopt_map map;
     int threads;          /* the most that parse text, and later predict from it, or MBOPT_AUTO */
     const char *encoding; /* of text with no byte-order mark, as iconv names it; NULL is UTF-8 */
@@ -141,9 +150,15 @@ MBOPT_API mbopt_status mbopt_data_from_dense(const float *x, int64_t rows, int64
                                              int64_t stride, const float *labels,
                                              mbopt_data **data);
 
-/* The same for rows in device memory, which are trained on and predicted from where they lie.
- * `labels` may be in either memory. Each call that uses the data first waits for the card's default
- * stream; whatever writes `x` on a non-blocking stream must have finished by then. */
+/* The same for rows of bytes or bf16 too. `stride` counts elements. */
+MBOPT_API mbopt_status mbopt_data_from_elements(const void *x, mbopt_element_type element,
+                                                int64_t rows, int64_t features, int64_t stride,
+                                                const float *labels, mbopt_data **data);
+
+/* As mbopt_data_from_dense(), for rows in device memory, which are trained on and predicted from
+ * where they lie. `labels` may be in either memory. Each call that uses the data first waits for
+ * the card's default stream; whatever writes `x` on a non-blocking stream must have finished by
+ * then. */
 MBOPT_API mbopt_status mbopt_data_from_device(const float *x, int64_t rows, int64_t features,
                                               int64_t stride, const float *labels,
                                               mbopt_data **data);
@@ -165,7 +180,8 @@ MBOPT_API mbopt_status mbopt_data_set_weights(mbopt_data *data, const float *wei
 
 MBOPT_API int64_t mbopt_data_rows(const mbopt_data *data);
 MBOPT_API int64_t mbopt_data_features(const mbopt_data *data);
-MBOPT_API mbopt_storage mbopt_data_storage(const mbopt_data *data); /* dense or sparse */
+MBOPT_API mbopt_storage mbopt_data_storage(const mbopt_data *data);      /* dense or sparse */
+MBOPT_API mbopt_element_type mbopt_data_element(const mbopt_data *data); /* never auto */
 MBOPT_API void mbopt_data_free(mbopt_data *data);
 
 /* ---- Options ---- */
@@ -412,6 +428,7 @@ typedef struct mbopt_run_info {
     mbopt_storage storage;
     double validation_fraction; /* this and the seed: as given to mbopt_data_hold_out(), or 0 */
     uint64_t validation_seed;
+    mbopt_element_type element; /* bf16 if the rows were that, and otherwise auto */
 } mbopt_run_info;
 
 /* Where the model's run stands. It fails if the model has no state to resume from. */

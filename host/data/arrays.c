@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "data/card_rows.h"
 #include "data/csr.h"
+#include "data/elements.h"
 #include "data/labels.h"
 #include "train/devices.h"
 
@@ -25,7 +26,7 @@ static mbopt_status check_call(const void *array, const char *name, int64_t rows
     return MBOPT_OK;
 }
 
-static mbopt_status check_dense_call(const float *x, int64_t rows, int64_t features, int64_t stride,
+static mbopt_status check_dense_call(const void *x, int64_t rows, int64_t features, int64_t stride,
                                      mbopt_data **data)
 {
     const mbopt_status status = check_call(x, "x", rows, features, data);
@@ -76,13 +77,24 @@ static mbopt_status wrap(mbopt_rows rows, const float *labels, mbopt_memory memo
     return status;
 }
 
+mbopt_status mbopt_data_from_elements(const void *x, mbopt_element_type type, int64_t rows,
+                                      int64_t features, int64_t stride, const float *labels,
+                                      mbopt_data **data)
+{
+    const mbopt_status status = check_dense_call(x, rows, features, stride, data);
+    if (status)
+        return status;
+    if (type < MBOPT_ELEMENT_FLOAT32 || type > MBOPT_ELEMENT_UINT8)
+        return mbopt_fail(MBOPT_ERR_USAGE, "element is %d, which is not float32, bf16 or uint8",
+                          (int)type);
+    return wrap((mbopt_rows){x, mbopt_element_of(type), rows, features, .stride = stride}, labels,
+                MBOPT_MEMORY_HOST, data);
+}
+
 mbopt_status mbopt_data_from_dense(const float *x, int64_t rows, int64_t features, int64_t stride,
                                    const float *labels, mbopt_data **data)
 {
-    const mbopt_status status = check_dense_call(x, rows, features, stride, data);
-    return status ? status
-                  : wrap((mbopt_rows){x, MBOPT_FLOAT32, rows, features, .stride = stride}, labels,
-                         MBOPT_MEMORY_HOST, data);
+    return mbopt_data_from_elements(x, MBOPT_ELEMENT_FLOAT32, rows, features, stride, labels, data);
 }
 
 mbopt_status mbopt_data_from_device(const float *x, int64_t rows, int64_t features, int64_t stride,

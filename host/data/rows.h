@@ -5,9 +5,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "math/inline.h"
+#include "math/halves.h"
 
-typedef enum { MBOPT_FLOAT32, MBOPT_UINT8 } mbopt_element;
+typedef enum { MBOPT_FLOAT32, MBOPT_UINT8, MBOPT_BFLOAT16 } mbopt_element;
+
+/* Calls an inline `function` with the element as a constant, so that each gets its own loops. */
+#define MBOPT_FOR_ELEMENT(function, element, ...)                                                  \
+    ((element) == MBOPT_FLOAT32 ? function(MBOPT_FLOAT32, __VA_ARGS__)                             \
+     : (element) == MBOPT_UINT8 ? function(MBOPT_UINT8, __VA_ARGS__)                               \
+                                : function(MBOPT_BFLOAT16, __VA_ARGS__))
 
 /* Row indices travel as 32 bits, which is an eighth of a narrow row's traffic and not a quarter. */
 typedef uint32_t mbopt_row_id;
@@ -36,7 +42,15 @@ typedef struct {
 
 MBOPT_INLINE size_t mbopt_element_bytes(mbopt_element element)
 {
-    return element == MBOPT_UINT8 ? 1 : sizeof(float);
+    return element == MBOPT_UINT8 ? 1 : element == MBOPT_BFLOAT16 ? 2 : sizeof(float);
+}
+
+MBOPT_INLINE float mbopt_element_value(mbopt_element element, const void *values, int64_t index)
+{
+    if (element == MBOPT_FLOAT32)
+        return ((const float *)values)[index];
+    return element == MBOPT_UINT8 ? (float)((const uint8_t *)values)[index]
+                                  : mbopt_from_bf16(((const uint16_t *)values)[index]);
 }
 
 MBOPT_INLINE int64_t mbopt_entry_count(const mbopt_rows *rows)
@@ -58,9 +72,7 @@ MBOPT_INLINE const void *mbopt_row_start(const mbopt_rows *rows, int64_t row)
 
 MBOPT_INLINE float mbopt_row_value(const mbopt_rows *rows, int64_t row, int64_t feature)
 {
-    const void *start = mbopt_row_start(rows, row);
-    return rows->element == MBOPT_UINT8 ? (float)((const uint8_t *)start)[feature]
-                                        : ((const float *)start)[feature];
+    return mbopt_element_value(rows->element, mbopt_row_start(rows, row), feature);
 }
 
 /* `count` of the rows, from `first`. */

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "data/elements.h"
 
 bool mbopt_sparse_reserve(mbopt_row_arrays *arrays, int64_t rows, int64_t entries)
 {
@@ -39,17 +40,18 @@ void mbopt_row_arrays_free(mbopt_row_arrays *arrays)
     mbopt_block_free(&arrays->values);
 }
 
-static double dense_bytes(const mbopt_rows *rows)
+static double dense_bytes(const mbopt_rows *rows, mbopt_element element)
 {
-    return (double)rows->count * (double)rows->features * sizeof(float);
+    return (double)rows->count * (double)rows->features * (double)mbopt_element_bytes(element);
 }
 
 /* Whether sparse rows are better stored densely: that must be both small and likely faster. */
 static bool suits_dense(const mbopt_rows *rows)
 {
-    const double bytes = dense_bytes(rows);
+    const double bytes = dense_bytes(rows, MBOPT_FLOAT32);
     const double density = (double)mbopt_entry_count(rows) * sizeof(float) / bytes;
-    return density >= 1.0 / 3 || (density >= 1.0 / 16 && bytes <= 32e6);
+    return bytes <= (double)mbopt_memory_limit() &&
+           (density >= 1.0 / 3 || (density >= 1.0 / 16 && bytes <= 32e6));
 }
 
 static mbopt_status no_room(const mbopt_data *data, const char *manner, double bytes)
@@ -67,24 +69,24 @@ static void replace_rows(mbopt_data *data, mbopt_rows rows, const mbopt_row_arra
     data->rows = rows;
 }
 
-static mbopt_status make_dense(mbopt_data *data)
+static mbopt_status make_dense(mbopt_data *data, mbopt_element element)
 {
     const mbopt_rows old = data->rows;
-    const double bytes = dense_bytes(&old);
+    const double bytes = dense_bytes(&old, element);
     mbopt_row_arrays dense = {0};
     if (bytes > (double)mbopt_memory_limit() || !mbopt_block_reserve(&dense.values, (size_t)bytes))
         return no_room(data, "densely", bytes);
     const float *values = old.values;
     for (int64_t i = old.count - 1; i >= 0; i--) {
-        float *row = (float *)dense.values.start + i * old.features;
         for (int64_t k = old.starts[i]; k < old.starts[i + 1]; k++)
-            row[old.columns[k]] = values[k];
+            mbopt_element_store(element, dense.values.start, i * old.features + old.columns[k],
+                                values[k]);
         shed_sparse(&data->owned, i);
     }
-    replace_rows(data,
-                 (mbopt_rows){dense.values.start, MBOPT_FLOAT32, old.count, old.features,
-                              .stride = old.features},
-                 &dense);
+    replace_rows(
+        data,
+        (mbopt_rows){dense.values.start, element, old.count, old.features, .stride = old.features},
+        &dense);
     return MBOPT_OK;
 }
 
@@ -125,15 +127,31 @@ static mbopt_status make_sparse(mbopt_data *data)
     return MBOPT_OK;
 }
 
-mbopt_status mbopt_data_store(mbopt_data *data, mbopt_storage storage)
+static mbopt_status store_densely(mbopt_data *data, mbopt_element_type type)
+{
+    mbopt_element element;
+    const mbopt_status status = mbopt_element_choose(data, type, &element);
+    if (status)
+        return status;
+    if (data->rows.starts)
+        return make_dense(data, element);
+    return element == data->rows.element || mbopt_elements_change(data, element)
+               ? MBOPT_OK
+               : no_room(data, "densely", dense_bytes(&data->rows, element));
+}
+
+mbopt_status mbopt_data_store(mbopt_data *data, mbopt_storage storage, mbopt_element_type type)
 {
     const mbopt_rows *rows = &data->rows;
-    if (!rows->starts)
-        return storage == MBOPT_STORAGE_SPARSE ? make_sparse(data) : MBOPT_OK;
-    if (storage == MBOPT_STORAGE_AUTO && suits_dense(rows) &&
-        dense_bytes(rows) <= (double)mbopt_memory_limit())
-        storage = MBOPT_STORAGE_DENSE;
-    return storage == MBOPT_STORAGE_DENSE ? make_dense(data) : MBOPT_OK;
+    if (storage == MBOPT_STORAGE_DENSE ||
+        (storage == MBOPT_STORAGE_AUTO && (!rows->starts || suits_dense(rows))))
+        return store_densely(data, type);
+    if (mbopt_element_of(type) != MBOPT_FLOAT32)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "%s is kept sparse, and sparse rows hold float32; leave out --element, "
+                          "or use --storage dense",
+                          data->name);
+    return rows->starts ? MBOPT_OK : make_sparse(data);
 }
 
 mbopt_storage mbopt_data_storage(const mbopt_data *data)

@@ -27,6 +27,6 @@ mbopt_rows mbopt_sparse_finish(mbopt_row_arrays *arrays, int64_t rows, int64_t f
 
 void mbopt_row_arrays_free(mbopt_row_arrays *arrays);
 
-/* Converts rows that the data owns, if they are not stored as `storage` asks. The old arrays shrink
+/* Converts rows that the data owns, if they are not stored as is asked. The old arrays shrink
  * as the new ones fill, so the two together take little more than the larger. */
-mbopt_status mbopt_data_store(mbopt_data *data, mbopt_storage storage);
+mbopt_status mbopt_data_store(mbopt_data *data, mbopt_storage storage, mbopt_element_type type);

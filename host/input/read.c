@@ -127,7 +127,8 @@ static mbopt_status read_files(const char *path, const mbopt_read_options *optio
     if (status == MBOPT_OK && weights.stream)
         status = read_weights(&weights, options->threads, *data);
     if (status == MBOPT_OK)
-        status = sink ? mbopt_sink_take(sink, *data) : mbopt_data_store(*data, options->storage);
+        status = sink ? mbopt_sink_take(sink, *data)
+                      : mbopt_data_store(*data, options->storage, options->element);
     mbopt_stream_close(rows.stream);
     mbopt_stream_close(labels.stream);
     mbopt_stream_close(weights.stream);
@@ -182,7 +183,8 @@ mbopt_status mbopt_data_stream(const char *path, const mbopt_read_options *given
                                            "with a model to fix the features");
     options.labels_path = options.weights_path = NULL;
     mbopt_data *data = NULL;
-    status = read_files(path, &options, &(mbopt_sink){visit, context, options.storage}, &data);
+    status = read_files(path, &options,
+                        &(mbopt_sink){visit, context, options.storage, options.element}, &data);
     mbopt_data_free(data);
     return status;
 }

@@ -42,6 +42,10 @@ mbopt_status mbopt_read_options_import(const mbopt_read_options *given, mbopt_re
     if ((unsigned)options->storage > MBOPT_STORAGE_SPARSE)
         return mbopt_fail(MBOPT_ERR_USAGE, "storage is %d, which is not auto, dense or sparse",
                           (int)options->storage);
+    if ((unsigned)options->element > MBOPT_ELEMENT_UINT8)
+        return mbopt_fail(MBOPT_ERR_USAGE,
+                          "element is %d, which is not auto, float32, bf16 or uint8",
+                          (int)options->element);
     if ((unsigned)options->map > MBOPT_MAP_NO)
         return mbopt_fail(MBOPT_ERR_USAGE, "map is %d, which is not auto, yes or no",
                           (int)options->map);

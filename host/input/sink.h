@@ -8,6 +8,7 @@ typedef struct {
     mbopt_batch_visitor *visit;
     void *context;
     mbopt_storage storage;
+    mbopt_element_type element; /* auto leaves each batch as it was read */
 } mbopt_sink;
 
 /* Shows the rows of `data` to the visitor, if there are any, and leaves it with none. */
@@ -15,7 +16,10 @@ static inline mbopt_status mbopt_sink_take(const mbopt_sink *sink, mbopt_data *d
 {
     if (data->rows.count == 0)
         return MBOPT_OK;
-    mbopt_status status = mbopt_data_store(data, sink->storage);
+    const mbopt_element_type type = sink->element || sink->storage == MBOPT_STORAGE_SPARSE
+                                        ? sink->element
+                                        : mbopt_data_element(data);
+    mbopt_status status = mbopt_data_store(data, sink->storage, type);
     if (status == MBOPT_OK)
         status = sink->visit(data, sink->context);
     data->rows_before += data->rows.count;

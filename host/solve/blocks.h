@@ -21,6 +21,14 @@ MBOPT_INLINE int64_t mbopt_triangle_size(int64_t order)
     return order * (order + 1) / 2;
 }
 
+MBOPT_INLINE void mbopt_unpack_dense(mbopt_element element, const mbopt_problem *problem,
+                                     const void *values, const float *centres, float *restrict x)
+{
+    for (int64_t j = 0; j < problem->rows.features; j++)
+        x[j] = (mbopt_element_value(element, values, j) - problem->shift[j]) * problem->scale[j] -
+               centres[j];
+}
+
 /* Writes a row's features as they count, less `centres`. */
 MBOPT_INLINE void mbopt_unpack_row(const mbopt_problem *problem, const mbopt_rows *rows,
                                    int64_t row, const float *centres, float *restrict x)
@@ -33,7 +41,6 @@ MBOPT_INLINE void mbopt_unpack_row(const mbopt_problem *problem, const mbopt_row
             x[mbopt_entry_column(rows, row, e)] += mbopt_entry_value(rows, row, e);
         return;
     }
-    const mbopt_rows own = *rows;
-    for (int64_t j = 0; j < features; j++)
-        x[j] = (mbopt_row_value(&own, row, j) - problem->shift[j]) * problem->scale[j] - centres[j];
+    MBOPT_FOR_ELEMENT(mbopt_unpack_dense, rows->element, problem, mbopt_row_start(rows, row),
+                      centres, x);
 }

@@ -6,8 +6,8 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "cpu/workspace.h"
+#include "math/halves.h"
 #include "stepper/backend.h"
-#include "stepper/halves.h"
 
 /* Some microseconds of work, which is what it costs to wake a thread and wait for it. */
 enum { THREAD_WEIGHTS = 32768 };

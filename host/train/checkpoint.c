@@ -15,9 +15,11 @@ enum { PRINT_WORDS = sizeof(mbopt_fingerprint) / sizeof(uint64_t) };
 mbopt_status mbopt_origin_move(mbopt_stash_move *move, mbopt_stash *stash, mbopt_origin *origin,
                                mbopt_standing *standing)
 {
+    const bool has_element = move == mbopt_stash_put || mbopt_stash_has(stash, "data.element");
     const mbopt_item items[] = {
         MBOPT_ITEM("data.rows", origin->rows),
         MBOPT_ITEM("data.storage", origin->storage),
+        MBOPT_ITEMS("data.element", &origin->element, has_element),
         MBOPT_ITEMS("data.fingerprint", (uint64_t *)&origin->data, PRINT_WORDS),
         MBOPT_ITEMS("validation.fingerprint", (uint64_t *)&origin->watched, PRINT_WORDS),
         MBOPT_ITEM("validation.fraction", origin->held_fraction),

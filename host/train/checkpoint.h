@@ -9,6 +9,7 @@
 typedef struct {
     int64_t rows;
     int storage;
+    int element; /* bf16, or auto for any that keeps every value */
     mbopt_fingerprint data;
     mbopt_fingerprint watched; /* of the validation rows, if they can stop the run */
     double held_fraction;      /* and the seed: 0 unless those were held out */

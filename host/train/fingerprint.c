@@ -1,7 +1,6 @@
 #include "train/fingerprint.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/error.h"
 #include "core/threads.h"
@@ -26,32 +25,30 @@ static uint64_t mix_at(int64_t row, uint64_t x)
 /* Both zeros give 0. */
 MBOPT_INLINE uint32_t bits_of(float value)
 {
-    uint32_t bits;
-    value += 0.0f;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+    return mbopt_bits_of(value + 0.0f);
+}
+
+MBOPT_INLINE uint64_t sum_dense(mbopt_element element, const void *values, int64_t count,
+                                const uint32_t *keys)
+{
+    uint64_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t j = 0; j < count; j++)
+        sum += (uint64_t)bits_of(mbopt_element_value(element, values, j)) * keys[j];
+    return sum;
 }
 
 /* Each value's bits times its column's key, so a zero counts the same whether it is stored or not.
  * The product is exact, so no change to one value goes unseen. */
 static uint64_t sum_row(const mbopt_rows *rows, int64_t row, const uint32_t *keys)
 {
+    if (!rows->starts)
+        return MBOPT_FOR_ELEMENT(sum_dense, rows->element, mbopt_row_start(rows, row),
+                                 rows->features, keys);
+    const float *values = rows->values;
     uint64_t sum = 0;
-    if (rows->starts) {
-        const float *values = rows->values;
-        for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; e++)
-            sum += (uint64_t)bits_of(values[e]) * keys[rows->columns[e]];
-    } else if (rows->element == MBOPT_UINT8) {
-        const uint8_t *values = mbopt_row_start(rows, row);
-#pragma omp simd reduction(+ : sum)
-        for (int64_t j = 0; j < rows->features; j++)
-            sum += (uint64_t)bits_of(values[j]) * keys[j];
-    } else {
-        const float *values = mbopt_row_start(rows, row);
-#pragma omp simd reduction(+ : sum)
-        for (int64_t j = 0; j < rows->features; j++)
-            sum += (uint64_t)bits_of(values[j]) * keys[j];
-    }
+    for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; e++)
+        sum += (uint64_t)bits_of(values[e]) * keys[rows->columns[e]];
     return sum;
 }
 

@@ -23,6 +23,8 @@ static mbopt_status read_origin(const mbopt_model *model, mbopt_origin *origin,
     if (!status && origin->storage != MBOPT_STORAGE_DENSE &&
         origin->storage != MBOPT_STORAGE_SPARSE)
         return mbopt_stash_refuse("data.storage");
+    if (!status && (unsigned)origin->element > MBOPT_ELEMENT_UINT8)
+        return mbopt_stash_refuse("data.element");
     return status;
 }
 
@@ -30,16 +32,16 @@ mbopt_status mbopt_model_describe_run(const mbopt_model *model, mbopt_run_info *
 {
     if (!model)
         return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_model_describe_run needs a model");
-    mbopt_origin origin;
+    mbopt_origin origin = {0};
     mbopt_standing standing;
     mbopt_status status = mbopt_sized_check_output(info, "mbopt_run_info");
     if (!status)
         status = read_origin(model, &origin, &standing);
     if (status)
         return status;
-    const mbopt_run_info found = {sizeof found,    standing.finished, standing.steps,
-                                  standing.epochs, origin.storage,    origin.held_fraction,
-                                  origin.held_seed};
+    const mbopt_run_info found = {sizeof found,     standing.finished, standing.steps,
+                                  standing.epochs,  origin.storage,    origin.held_fraction,
+                                  origin.held_seed, origin.element};
     mbopt_sized_export(info, &found);
     return MBOPT_OK;
 }
@@ -125,6 +127,8 @@ mbopt_status mbopt_origin_survey(const mbopt_data *data, const mbopt_options *op
     const float offset = prepared->problem.target_offset;
     origin->rows = data->rows.count;
     origin->storage = mbopt_data_storage(data);
+    origin->element =
+        data->rows.element == MBOPT_BFLOAT16 ? MBOPT_ELEMENT_BF16 : MBOPT_ELEMENT_AUTO;
     origin->held_fraction = validation ? validation->held_fraction : 0.0;
     origin->held_seed = validation ? validation->held_seed : 0;
     const mbopt_status status =
@@ -139,6 +143,10 @@ mbopt_status mbopt_resume_check_data(const mbopt_data *data, const mbopt_origin 
                                      const mbopt_origin *origin)
 {
     const char *part = mbopt_fingerprints_differ_in(&found->data, &origin->data);
+    if (part && found->element != origin->element)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          OTHER_DATA "its %s differ; the run began %s --element bf16", data->name,
+                          part, origin->element ? "with" : "without");
     if (part)
         return mbopt_fail(MBOPT_ERR_DATA, OTHER_DATA "its %s differ%s", data->name, part,
                           origin->data.weights && !data->weights ? "; the run had --weights" : "");

@@ -1,4 +1,5 @@
 /* Dense and sparse storage of the same files. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "files.h"
@@ -77,6 +78,87 @@ static void test_a_file_of_zeros_keeps_its_width(void)
     mbopt_data_free(data);
 }
 
+static mbopt_status read_elements(mbopt_element_type element, const char *path, mbopt_data **data)
+{
+    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    options.element = element;
+    return mbopt_data_read_with(path, &options, data);
+}
+
+/* As a table and as LIBSVM text, since one starts dense and the other sparse. */
+static void expect_elements(const char *const cells[4], mbopt_element_type asked,
+                            mbopt_element_type kept, const float values[4])
+{
+    static const char *const layouts[] = {"a,b,label\n%s,%s,1\n%s,%s,0\n",
+                                          "1 1:%s 2:%s\n0 1:%s 2:%s\n"};
+    for (int i = 0; i < 2; i++) {
+        FILE *file = create_file("rows");
+        fprintf(file, layouts[i], cells[0], cells[1], cells[2], cells[3]);
+        fclose(file);
+        mbopt_data *data;
+        ASSERT_OK(read_elements(asked, "rows", &data));
+        CU_ASSERT(mbopt_data_element(data) == kept && has_rows(data, 2, 2, values));
+        mbopt_data_free(data);
+    }
+}
+
+static void test_bytes_are_chosen_only_where_they_are_exact(void)
+{
+    static const char *const others[] = {"256", "-1", "254.5", "1e-30", "8388608"};
+    const char *cells[] = {"0", "1.0", "17", "255"};
+    expect_elements(cells, MBOPT_ELEMENT_AUTO, MBOPT_ELEMENT_UINT8, (float[]){0, 1, 17, 255});
+    expect_elements(cells, MBOPT_ELEMENT_FLOAT32, MBOPT_ELEMENT_FLOAT32, (float[]){0, 1, 17, 255});
+    for (int i = 0; i < 5; i++) {
+        cells[3] = others[i];
+        expect_elements(cells, MBOPT_ELEMENT_AUTO, MBOPT_ELEMENT_FLOAT32,
+                        (float[]){0, 1, 17, strtof(others[i], NULL)});
+    }
+}
+
+/* Between 256 and 512, bf16 holds the even numbers, and a tie goes to a multiple of 4. */
+static void test_bf16_rounds_to_the_nearest_and_ties_to_even(void)
+{
+    expect_elements((const char *[]){"257", "-259", "257.01", "3.39e38"}, MBOPT_ELEMENT_BF16,
+                    MBOPT_ELEMENT_BF16, (float[]){256, -260, 258, 0x1.fep127f});
+}
+
+static void test_large_rows_survive_a_change_of_element(void)
+{
+    enum { ROWS = 2000, FEATURES = 999 };
+    static float values[ROWS * FEATURES];
+    static uint8_t bytes[ROWS * FEATURES];
+    uint64_t seed = 2;
+    for (int i = 0; i < ROWS * FEATURES; i++)
+        values[i] = bytes[i] = random_below(&seed, 256);
+    write_npy("f.npy", "<f4", false, "2000, 999", values, sizeof values);
+    write_npy("u.npy", "|u1", false, "2000, 999", bytes, sizeof bytes);
+    for (int i = 0; i < 6; i++) {
+        const mbopt_element_type element = MBOPT_ELEMENT_FLOAT32 + i / 2;
+        mbopt_data *data;
+        ASSERT_OK(read_elements(element, i % 2 ? "f.npy" : "u.npy", &data));
+        CU_ASSERT(mbopt_data_element(data) == element && has_rows(data, ROWS, FEATURES, values));
+        mbopt_data_free(data);
+    }
+}
+
+static void test_what_an_element_cannot_hold_is_named(void)
+{
+    mbopt_data *data;
+    write_text("a.svm", "1 1:1 3:2\n0 2:3.4e38 3:0.5\n");
+    write_text("a.csv", "a,b,label\n1,2,1\n0.5,3,0\n");
+    write_text("wide.svm", "1 1:1\n0 9999:3\n");
+    ASSERT_FAILS(read_elements(MBOPT_ELEMENT_BF16, "a.svm", &data), MBOPT_ERR_DATA,
+                 "row 2, feature 2 (counted from 1) is 3.39");
+    ASSERT_FAILS(read_elements(MBOPT_ELEMENT_UINT8, "a.csv", &data), MBOPT_ERR_DATA,
+                 "row 2, feature 1 (counted from 1) is 0.5");
+    ASSERT_FAILS(read_elements(MBOPT_ELEMENT_BF16, "wide.svm", &data), MBOPT_ERR_USAGE,
+                 "--storage dense");
+    ASSERT_FAILS(read_elements(MBOPT_ELEMENT_UINT8 + 1, "a.svm", &data), MBOPT_ERR_USAGE,
+                 "element is 4");
+    ASSERT_FAILS(mbopt_data_from_elements("x", MBOPT_ELEMENT_AUTO, 1, 1, 1, NULL, &data),
+                 MBOPT_ERR_USAGE, "element is 0");
+}
+
 static void test_bad_options_are_named(void)
 {
     mbopt_data *data;
@@ -98,6 +180,10 @@ int main(void)
         TEST(test_large_rows_survive_either_change),
         TEST(test_auto_keeps_sparse_text_sparse_and_arrays_dense),
         TEST(test_a_file_of_zeros_keeps_its_width),
+        TEST(test_bytes_are_chosen_only_where_they_are_exact),
+        TEST(test_bf16_rounds_to_the_nearest_and_ties_to_even),
+        TEST(test_large_rows_survive_a_change_of_element),
+        TEST(test_what_an_element_cannot_hold_is_named),
         TEST(test_bad_options_are_named),
         CU_TEST_INFO_NULL,
     };

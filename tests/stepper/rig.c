@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stepper/halves.h"
+#include "math/halves.h"
 #include "stepper/job.h"
 
 #if WITH_CUDA

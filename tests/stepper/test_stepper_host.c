@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "stepper/halves.h"
+#include "math/halves.h"
 #include "stepper/rig.h"
 
 static float w[8], g[8];

@@ -54,29 +54,42 @@ static void test_a_stride_and_any_alignment_give_the_same_bits(void)
     munmap(pages, bytes + page);
 }
 
-static void test_bytes_give_the_same_bits_as_floats(void)
+/* Makes each value of `data` one that the element can hold, and returns them as that. */
+static void *narrow(table *data, int count, mbopt_element_type element)
 {
-    const int widths[] = {1, 15, 16, 37, 600};
-    for (int i = 0; i < 5; i++) {
-        table data = table_make(20, widths[i], i % 2 ? 2 : 7, i);
-        uint8_t *bytes = malloc(20 * widths[i]);
-        for (int j = 0; j < 20 * widths[i]; j++)
-            data.x[j] = bytes[j] = (uint8_t)(int)(fabsf(data.x[j]) * 100.0f);
-        mbopt_data *rows = wrap(&data);
-        mbopt_model *from_floats = fit_rows(rows);
-        rows->rows.values = bytes;
-        rows->rows.element = MBOPT_UINT8;
-        mbopt_model *from_bytes = fit_rows(rows);
-        CU_ASSERT(same_weights(from_bytes, from_floats));
-        mbopt_model_free(from_bytes);
+    uint8_t *narrowed = malloc(element == MBOPT_ELEMENT_UINT8 ? count : 2 * count);
+    for (int j = 0; j < count; j++) {
+        if (element == MBOPT_ELEMENT_UINT8) {
+            data->x[j] = narrowed[j] = (uint8_t)(int)(fabsf(data->x[j]) * 100.0f);
+        } else {
+            memset(&data->x[j], 0, 2);
+            memcpy(narrowed + 2 * j, (char *)&data->x[j] + 2, 2);
+        }
+    }
+    return narrowed;
+}
+
+static void test_narrow_rows_give_the_same_bits_as_floats(void)
+{
+    const int widths[] = {1, 2, 3, 13, 14, 15, 16, 36, 600};
+    for (int i = 0; i < 18; i++) {
+        const int width = widths[i / 2];
+        const mbopt_element_type element = i % 2 ? MBOPT_ELEMENT_BF16 : MBOPT_ELEMENT_UINT8;
+        table data = table_make(20, width, i / 2 % 2 ? 2 : 7, i);
+        void *values = narrow(&data, 20 * width, element);
+        mbopt_data *floats = wrap(&data), *narrowed;
+        ASSERT_OK(mbopt_data_from_elements(values, element, 20, width, width, data.y, &narrowed));
+        mbopt_model *from_floats = fit_rows(floats), *from_narrowed = fit_rows(narrowed);
+        CU_ASSERT(same_weights(from_narrowed, from_floats));
+        mbopt_model_free(from_narrowed);
         mbopt_model_free(from_floats);
-        mbopt_data_free(rows);
-        free(bytes);
+        mbopt_data_free(narrowed);
+        mbopt_data_free(floats);
+        free(values);
         table_free(&data);
     }
 }
 
-/* The changes are exact in float32, so the scaled problem is the same one. */
 static void test_units_and_offsets_do_not_matter(void)
 {
     table data = table_make(40, 3, 2, 7);
@@ -142,7 +155,7 @@ int main(int argc, char **argv)
     set_flags(&options, "lr=0.05 batch-size=8 steps=6");
     return run_suite("rows", (CU_TestInfo[]){
                                  TEST(test_a_stride_and_any_alignment_give_the_same_bits),
-                                 TEST(test_bytes_give_the_same_bits_as_floats),
+                                 TEST(test_narrow_rows_give_the_same_bits_as_floats),
                                  TEST(test_units_and_offsets_do_not_matter),
                                  TEST(test_values_that_are_not_finite_are_named),
                                  TEST(test_threads_may_share_the_data),

@@ -15,7 +15,7 @@ MBOPT_INLINE void add_products(int outputs, vec sum[][BLOCK], int i, vec x, cons
 }
 
 /* Packs and scores BLOCK rows from row `first`. */
-MBOPT_INLINE void score_block(int outputs, mbopt_element element, const tile *rows, int first)
+MBOPT_INLINE void score_block(mbopt_element element, int outputs, const tile *rows, int first)
 {
     const mbopt_cpu_model *model = rows->model;
     const int64_t width = model->width;
@@ -62,13 +62,9 @@ MBOPT_INLINE void score_block(int outputs, mbopt_element element, const tile *ro
 
 MBOPT_INLINE void score_blocks(int outputs, const tile *rows)
 {
-    const bool bytes = rows->model->problem.rows.element == MBOPT_UINT8;
-    for (int i = 0; i < rows->count; i += BLOCK) {
-        if (bytes)
-            score_block(outputs, MBOPT_UINT8, rows, i);
-        else
-            score_block(outputs, MBOPT_FLOAT32, rows, i);
-    }
+    const mbopt_element element = rows->model->problem.rows.element;
+    for (int i = 0; i < rows->count; i += BLOCK)
+        MBOPT_FOR_ELEMENT(score_block, element, outputs, rows, i);
 }
 
 /* For the first `outputs` outputs. The last block is filled with copies of a row, whose scores are

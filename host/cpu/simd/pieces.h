@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/simd/vector.h"
-#include "stepper/halves.h"
+#include "math/halves.h"
 #include "stepper/job.h"
 
 /* Short, so that 16-bit values are converted, and gradients zeroed, while they are in L1. */

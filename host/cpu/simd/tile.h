@@ -32,8 +32,9 @@ MBOPT_INLINE tile tile_start(const mbopt_cpu_model *model, const mbopt_cpu_scrat
 MBOPT_INLINE vec scaled_vector(mbopt_element element, const void *row, int64_t j, vec shift,
                                vec scale)
 {
-    const vec x = element == MBOPT_UINT8 ? load_bytes((const uint8_t *)row + j)
-                                         : load_floats((const float *)row + j);
+    const vec x = element == MBOPT_UINT8      ? load_bytes((const uint8_t *)row + j)
+                  : element == MBOPT_BFLOAT16 ? load_bf16((const uint16_t *)row + j)
+                                              : load_floats((const float *)row + j);
     return (x - shift) * scale;
 }
 
@@ -45,8 +46,9 @@ MBOPT_INLINE vec last_vector(mbopt_element element, const mbopt_cpu_model *model
     /* Both ends: a masked load waits even for a line that it takes nothing from. */
     __builtin_prefetch(coming + last * mbopt_element_bytes(element));
     __builtin_prefetch(coming + (last + LANES) * mbopt_element_bytes(element) - 1);
-    const vec x = element == MBOPT_UINT8 ? load_few_bytes((const uint8_t *)row + last, left)
-                                         : load_few_floats((const float *)row + last, left);
+    const vec x = element == MBOPT_UINT8      ? load_few_bytes((const uint8_t *)row + last, left)
+                  : element == MBOPT_BFLOAT16 ? load_few_bf16((const uint16_t *)row + last, left)
+                                              : load_few_floats((const float *)row + last, left);
     return (x - VEC(model->shift + last)) * VEC(model->scale + last) + VEC(model->bias);
 }
 
@@ -75,12 +77,8 @@ MBOPT_INLINE void assign_row(tile *rows, int i, int64_t row, int64_t coming)
 /* Scales the assigned rows into the tile, for work that needs no blocks of scores. */
 MBOPT_INLINE void pack_tile(const tile *rows)
 {
-    for (int i = 0; i < rows->count; i++) {
-        if (rows->model->problem.rows.element == MBOPT_UINT8)
-            pack_row_as(MBOPT_UINT8, rows, i);
-        else
-            pack_row_as(MBOPT_FLOAT32, rows, i);
-    }
+    for (int i = 0; i < rows->count; i++)
+        MBOPT_FOR_ELEMENT(pack_row_as, rows->model->problem.rows.element, rows, i);
 }
 
 /* The product of the tile's row `i` with `other`, as the `sweep`-th of the scores' phase. */

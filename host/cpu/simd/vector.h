@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "math/inline.h"
+#include "math/halves.h"
 
 #if defined(__AVX512F__)
 #define LANES 16
@@ -83,12 +83,33 @@ MBOPT_INLINE vec load_bytes(const uint8_t *values)
     return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)values)));
 #elif LANES == 8
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)values)));
+#elif defined(__x86_64__)
+    const __m128i zero = _mm_setzero_si128();
+    return _mm_cvtepi32_ps(
+        _mm_unpacklo_epi16(_mm_unpacklo_epi8(_mm_loadu_si32(values), zero), zero));
 #else
     return (vec){values[0], values[1], values[2], values[3]};
 #endif
 }
 
-/* These two read only `count` values, at most LANES, and give zeros after them. */
+/* A bfloat16 is the high half of a float. */
+MBOPT_INLINE vec load_bf16(const void *values)
+{
+#if LANES == 16
+    return (vec)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256(values)), 16);
+#elif LANES == 8
+    return (vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(values)), 16);
+#elif defined(__x86_64__)
+    return (vec)_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadl_epi64(values));
+#else
+    uint16_t bits[LANES];
+    memcpy(bits, values, sizeof bits);
+    return (vec){mbopt_from_bf16(bits[0]), mbopt_from_bf16(bits[1]), mbopt_from_bf16(bits[2]),
+                 mbopt_from_bf16(bits[3])};
+#endif
+}
+
+/* The rest read only `count` values, at most LANES, and give zeros after them. */
 MBOPT_INLINE vec load_few_floats(const float *values, int count)
 {
 #if LANES == 16
@@ -101,16 +122,43 @@ MBOPT_INLINE vec load_few_floats(const float *values, int count)
 #endif
 }
 
+/* At most 8 bytes, by loads that may overlap: a memcpy of unknown length would be a call. */
+MBOPT_INLINE uint64_t load_short_word(const uint8_t *bytes, int count)
+{
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte is the lowest");
+    if (count >= 4) {
+        uint32_t first, last;
+        memcpy(&first, bytes, sizeof first);
+        memcpy(&last, bytes + count - 4, sizeof last);
+        return first | (uint64_t)last << 8 * (count - 4);
+    }
+    return count <= 0 ? 0
+                      : bytes[0] | bytes[count / 2] << 8 * (count / 2) |
+                            bytes[count - 1] << 8 * (count - 1);
+}
+
 MBOPT_INLINE vec load_few_bytes(const uint8_t *values, int count)
 {
 #if LANES == 16
     return _mm512_cvtepi32_ps(
         _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((1u << count) - 1, values)));
 #else
-    uint8_t padded[LANES] = {0};
-    memcpy(padded, values, count);
-    return load_bytes(padded);
+    const uint64_t word = load_short_word(values, count);
+    return load_bytes((const uint8_t *)&word);
 #endif
+}
+
+MBOPT_INLINE vec load_few_bf16(const void *values, int count)
+{
+#if LANES == 16
+    const __m256i bits = _mm256_maskz_loadu_epi16((1u << count) - 1, values);
+#else
+    const uint8_t *bytes = values;
+    const uint64_t bits __attribute__((vector_size(16))) = {
+        load_short_word(bytes, 2 * (int)mbopt_min(count, 4)),
+        LANES > 4 && count > 4 ? load_short_word(bytes + 8, 2 * count - 8) : 0};
+#endif
+    return load_bf16(&bits);
 }
 
 MBOPT_INLINE void store_or_add(float *place, vec value, bool adds)

@@ -1,4 +1,4 @@
-/* bfloat16 and float16 on the host, rounded to the nearest, ties to even. In integer arithmetic,
+/* bfloat16 and float16, rounded to the nearest, ties to even. In integer arithmetic,
  * which vectorises on every instruction set; compilers call a function for each _Float16. */
 #pragma once
 
@@ -54,7 +54,7 @@ MBOPT_INLINE uint16_t mbopt_to_f16(float value)
 }
 
 /* For these two, `dtype` is one of the 16-bit types. */
-MBOPT_INLINE void mbopt_widen(int dtype, const uint16_t *restrict from, float *restrict to,
+MBOPT_INLINE void mbopt_widen(int dtype, const uint16_t *__restrict__ from, float *__restrict__ to,
                               int count)
 {
     if (dtype == MBOPT_DTYPE_BF16)
@@ -65,7 +65,7 @@ MBOPT_INLINE void mbopt_widen(int dtype, const uint16_t *restrict from, float *r
             to[i] = mbopt_from_f16(from[i]);
 }
 
-MBOPT_INLINE void mbopt_narrow(int dtype, const float *restrict from, uint16_t *restrict to,
+MBOPT_INLINE void mbopt_narrow(int dtype, const float *__restrict__ from, uint16_t *__restrict__ to,
                                int count)
 {
     if (dtype == MBOPT_DTYPE_BF16)
