@@ -2,7 +2,7 @@
 # install must work on a machine that has no CUDA.
 add_library(mbopt-cuda MODULE
   access.cu cohort.cpp module.cpp passes.cpp rows.cpp session.cpp
-  runtime/budget.cpp runtime/card.cpp runtime/exchange.cpp
+  runtime/budget.cpp runtime/card.cpp runtime/conveyor.cpp runtime/exchange.cpp
   kernels/draw.cu kernels/losses.cu kernels/pack.cu kernels/snapshot.cu
   cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
   fused/cost.cpp fused/fused_engine.cpp fused/planning.cpp fused/sharing.cpp

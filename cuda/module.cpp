@@ -6,6 +6,7 @@
 #include "access.h"
 #include "kernels/launchers.h"
 #include "runtime/calls.h"
+#include "runtime/threads.h"
 #include "session.h"
 
 namespace mbopt {
@@ -13,10 +14,13 @@ namespace {
 
 constexpr int OLDEST_CAPABILITY = 75;
 
-void attach(void (*callers)(const char *format, ...))
+void attach(void (*report)(const char *format, ...), mbopt_share_out *threads)
 {
     static std::once_flag once;
-    std::call_once(once, [&] { set_error = callers; });
+    std::call_once(once, [&] {
+        set_error = report;
+        share_out = threads;
+    });
 }
 
 template <typename Work>

@@ -195,11 +195,16 @@ typedef struct {
     mbopt_status (*scores)(const mbopt_problem *problem, const float *weights, float *scores);
 } mbopt_card_access;
 
+/* Divides `items`, which move about `bytes`, among as many of `threads` as that repays. */
+typedef void mbopt_share_out(int threads, int64_t items, int64_t bytes,
+                             void (*work)(int64_t first, int64_t end, void *context),
+                             void *context);
+
 /* What the CUDA module exports, under the name MBOPT_CUDA_SYMBOL. */
 typedef struct {
     int version; /* MBOPT_CUDA_INTERFACE; raise that when anything in this header changes */
-    /* Comes first, and tells the module where its error messages go. */
-    void (*attach)(void (*set_error)(const char *format, ...));
+    /* Comes first, and tells the module where its error messages go and how to use threads. */
+    void (*attach)(void (*set_error)(const char *format, ...), mbopt_share_out *share_out);
     mbopt_status (*device_count)(int *count);
     mbopt_status (*describe)(int index, mbopt_device_info *info);
     /* Queues one step's batch on the caller's stream. */
@@ -210,4 +215,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 9
+#define MBOPT_CUDA_INTERFACE 10

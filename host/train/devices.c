@@ -10,6 +10,16 @@
 #include "cpu/cpu.h"
 #include "train/upkeep.h"
 
+static void share_out(int threads, int64_t items, int64_t bytes,
+                      void (*work)(int64_t first, int64_t end, void *context), void *context)
+{
+    enum { BYTES_TO_WAKE = 128 << 10 };
+    const int parts = (int)mbopt_min(mbopt_thread_limit(threads), 1 + bytes / BYTES_TO_WAKE);
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++)
+        work(items * part / parts, items * (part + 1) / parts, context);
+}
+
 mbopt_status mbopt_cuda_load(const mbopt_cuda_module **cuda)
 {
     static const mbopt_cuda_module *_Atomic loaded; /* dlopen takes a lock, and may allocate */
@@ -25,7 +35,7 @@ mbopt_status mbopt_cuda_load(const mbopt_cuda_module **cuda)
     *cuda = symbol;
     if ((*cuda)->version != MBOPT_CUDA_INTERFACE)
         return mbopt_fail(MBOPT_ERR_DEVICE, "libmbopt-cuda.so is from another version of mbopt");
-    (*cuda)->attach(mbopt_set_error);
+    (*cuda)->attach(mbopt_set_error, share_out);
     loaded = *cuda;
     return MBOPT_OK;
 }
