@@ -1,5 +1,7 @@
 #include "core/memory.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/error.h"
 #include "math/inline.h"
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
@@ -46,6 +49,50 @@ void mbopt_pages_free(void *pages, size_t bytes)
 {
     if (pages)
         munmap(pages, mapped_bytes(bytes));
+}
+
+static const char *scratch_folder(void)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    return folder && *folder ? folder : "/var/tmp";
+}
+
+mbopt_status mbopt_scratch_fail(int error)
+{
+    const mbopt_status status = mbopt_file_status(error);
+    return mbopt_fail(status,
+                      "cannot keep a temporary file in %s: %s; set TMPDIR to another folder",
+                      scratch_folder(), mbopt_last_error());
+}
+
+mbopt_status mbopt_scratch_open(int *file)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/mbopt-XXXXXX", scratch_folder());
+    *file = mkostemp(path, O_CLOEXEC);
+    if (*file < 0)
+        return mbopt_scratch_fail(errno);
+    unlink(path);
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_scratch_pages(size_t bytes, void **pages)
+{
+    int file;
+    const mbopt_status status = mbopt_scratch_open(&file);
+    if (status != MBOPT_OK)
+        return status;
+    /* A full disk is an error here, where later it would be a signal. */
+    int error = posix_fallocate(file, 0, (off_t)mapped_bytes(bytes));
+    if (!error) {
+        void *start = mmap(NULL, mapped_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        if (start == MAP_FAILED)
+            error = errno;
+        else
+            *pages = start;
+    }
+    close(file);
+    return error ? mbopt_scratch_fail(error) : MBOPT_OK;
 }
 
 static int64_t number_in_file(const char *path)

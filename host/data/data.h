@@ -38,5 +38,8 @@ struct mbopt_data {
     uint64_t held_seed;
 };
 
+/* Whether a copy of these rows, or of their values, belongs in mbopt_scratch_pages(). */
+bool mbopt_rows_outgrow_memory(const mbopt_rows *rows);
+
 /* A data set with no rows or labels yet, for a reader to fill. `name` is copied. */
 mbopt_status mbopt_data_create(const char *name, mbopt_data **data);

@@ -20,12 +20,22 @@ mbopt_status mbopt_mapping_open(int file, const char *name, int64_t offset, size
     return MBOPT_OK;
 }
 
+static size_t lead_of(const mbopt_mapping *mapping)
+{
+    return (uintptr_t)mapping->start % sysconf(_SC_PAGESIZE);
+}
+
 void mbopt_mapping_close(mbopt_mapping *mapping)
 {
-    const size_t lead = (uintptr_t)mapping->start % sysconf(_SC_PAGESIZE);
     if (mapping->start)
-        munmap((char *)mapping->start - lead, lead + mapping->bytes);
+        munmap((char *)mapping->start - lead_of(mapping), lead_of(mapping) + mapping->bytes);
     *mapping = (mbopt_mapping){0};
+}
+
+void mbopt_mapping_release(const mbopt_mapping *mapping)
+{
+    madvise((char *)mapping->start - lead_of(mapping), lead_of(mapping) + mapping->bytes,
+            MADV_DONTNEED);
 }
 
 /* A copy lies on huge pages and cannot change under us. Half of the memory is left for the rest. */

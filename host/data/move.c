@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "core/error.h"
+#include "core/memory.h"
+#include "data/finite.h"
 #include "data/labels.h"
 #include "data/recipe.h"
 #include "data/storage.h"
@@ -27,10 +29,28 @@ static part part_of(const mbopt_rows *rows, const bool *chosen, bool side)
     return own;
 }
 
-static bool make_room(const mbopt_rows *rows, part own, mbopt_row_arrays *arrays)
+static mbopt_status no_memory(const mbopt_data *data, part own)
 {
-    return rows->starts ? mbopt_sparse_reserve(arrays, own.count, own.entries)
-                        : mbopt_block_reserve(&arrays->values, own.count * mbopt_row_bytes(rows));
+    return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory to move %" PRId64 " rows", data->name,
+                      own.count);
+}
+
+static mbopt_status reserve(const mbopt_data *data, part own, size_t bytes, mbopt_block *block)
+{
+    if (!mbopt_rows_outgrow_memory(&data->rows))
+        return mbopt_block_reserve(block, bytes) ? MBOPT_OK : no_memory(data, own);
+    block->bytes = bytes + 1;
+    return mbopt_scratch_pages(block->bytes, &block->start);
+}
+
+static mbopt_status make_room(const mbopt_data *data, part own, mbopt_row_arrays *arrays)
+{
+    if (!data->rows.starts)
+        return reserve(data, own, own.count * mbopt_row_bytes(&data->rows), &arrays->values);
+    mbopt_status status = reserve(data, own, (own.count + 1) * sizeof(int64_t), &arrays->starts);
+    if (!status)
+        status = reserve(data, own, own.entries * sizeof(int32_t), &arrays->columns);
+    return status ? status : reserve(data, own, own.entries * sizeof(float), &arrays->values);
 }
 
 static mbopt_rows fill_dense(mbopt_rows rows, part own, mbopt_block *values)
@@ -65,6 +85,7 @@ static mbopt_rows fill_sparse(mbopt_rows rows, part own, mbopt_row_arrays *array
 static void fill(const mbopt_data *from, part own, mbopt_data *to)
 {
     const mbopt_rows rows = from->rows;
+    const bool is_on_disk = mbopt_rows_outgrow_memory(&rows);
     for (int64_t i = 0, next = 0; i < rows.count; i++) {
         if (own.chosen[i] != own.side)
             continue;
@@ -75,6 +96,7 @@ static void fill(const mbopt_data *from, part own, mbopt_data *to)
     to->labels->count = own.count;
     to->rows =
         rows.starts ? fill_sparse(rows, own, &to->owned) : fill_dense(rows, own, &to->owned.values);
+    to->rows.is_mapped = is_on_disk;
 }
 
 mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_data **moved)
@@ -82,19 +104,21 @@ mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_da
     const part going = part_of(&data->rows, chosen, true);
     const part staying = part_of(&data->rows, chosen, false);
     const bool is_borrowed = !data->owned.values.start;
+    mbopt_row_arrays other = {0}; /* the copy of those that stay, and then what it replaces */
     mbopt_status status = mbopt_data_create(data->name, moved);
+    if (!status && data->mapped.start) /* while rows still have their numbers in the file */
+        status = mbopt_data_check_finite(data, 0, data->rows.count);
     if (!status)
         status = mbopt_labels_create_like(data->labels, going.count, &(*moved)->labels);
-    if (!status && data->weights)
-        (*moved)->weights = malloc((going.count + 1) * sizeof *data->weights);
-    if (!status && !((!data->weights || (*moved)->weights) &&
-                     make_room(&data->rows, going, &(*moved)->owned) &&
-                     (!is_borrowed || make_room(&data->rows, staying, &data->owned))))
-        status = mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory to move %" PRId64 " rows", data->name,
-                            going.count);
+    if (!status && data->weights &&
+        !((*moved)->weights = malloc((going.count + 1) * sizeof *data->weights)))
+        status = no_memory(data, going);
+    if (!status)
+        status = make_room(data, going, &(*moved)->owned);
+    if (!status && is_borrowed)
+        status = make_room(data, staying, &other);
     if (status) {
-        if (is_borrowed)
-            mbopt_row_arrays_free(&data->owned);
+        mbopt_row_arrays_free(&other);
         mbopt_data_free(*moved);
         *moved = NULL;
         return status;
@@ -102,7 +126,13 @@ mbopt_status mbopt_data_move_rows(mbopt_data *data, const bool *chosen, mbopt_da
     (*moved)->index_base = data->index_base;
     (*moved)->recipe = mbopt_recipe_share(data->recipe);
     fill(data, going, *moved);
+    if (is_borrowed) {
+        const mbopt_row_arrays copy = other;
+        other = data->owned;
+        data->owned = copy;
+    }
     fill(data, staying, data);
+    mbopt_row_arrays_free(&other);
     mbopt_mapping_close(&data->mapped);
     return MBOPT_OK;
 }

@@ -1,11 +1,11 @@
 #include "input/array.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "data/finite.h"
 #include "data/labels.h"
 #include "input/transpose.h"
 #include "math/inline.h"
@@ -98,13 +98,8 @@ static mbopt_status check_finite(const mbopt_data *data, mbopt_scalar type, int6
                                  int64_t count)
 {
     const mbopt_rows *rows = &data->rows;
-    if (type.kind != 'f')
-        return MBOPT_OK;
     const float *values = rows->values;
-    int bad = 0;
-    for (int64_t i = offset; i < offset + count; i++) /* no early exit, so that it vectorises */
-        bad |= !(fabsf(values[i]) <= FLT_MAX);
-    if (!bad)
+    if (type.kind != 'f' || mbopt_floats_are_finite(values + offset, count))
         return MBOPT_OK;
     while (isfinite(values[offset]))
         offset++;
@@ -239,7 +234,7 @@ static bool can_map(const mbopt_stream *stream, const mbopt_array_header *header
     const bool is_float = type.kind == 'f' && type.bytes == sizeof(float);
     return (rows->element == MBOPT_UINT8 || (is_float && mbopt_scalar_is_native(type))) &&
            !header->is_fortran && options->storage != MBOPT_STORAGE_SPARSE &&
-           stream->file != stdin && mbopt_stream_bytes_left(stream) >= 0 &&
+           mbopt_stream_can_rewind(stream) && mbopt_stream_bytes_left(stream) >= 0 &&
            mbopt_stream_position(stream) % type.bytes == 0;
 }
 

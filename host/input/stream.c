@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/module.h"
 #include "data/printable.h"
 #include "input/transcoder.h"
+#include "math/inline.h"
 
 static mbopt_status no_memory(const char *name)
 {
@@ -211,6 +213,87 @@ mbopt_status mbopt_stream_open(const char *path, mbopt_stream **stream)
         *stream = NULL;
     }
     return status;
+}
+
+static mbopt_stream *bottom_of(const mbopt_stream *stream)
+{
+    while (stream->source)
+        stream = stream->source;
+    return (mbopt_stream *)stream;
+}
+
+int mbopt_stream_descriptor(const mbopt_stream *stream)
+{
+    return fileno(bottom_of(stream)->file);
+}
+
+bool mbopt_stream_can_rewind(const mbopt_stream *stream)
+{
+    stream = bottom_of(stream);
+    return stream->file != stdin && mbopt_stream_bytes_left(stream) >= 0;
+}
+
+/* Takes `file`, unless it fails. */
+static mbopt_status start_again(mbopt_stream **stream, FILE *file)
+{
+    mbopt_stream *fresh = stream_create((*stream)->name), *bottom = bottom_of(*stream);
+    if (!fresh)
+        return no_memory((*stream)->name);
+    if (bottom->file == file)
+        bottom->file = NULL;
+    mbopt_stream_close(*stream);
+    fresh->file = file;
+    *stream = fresh;
+    if (fseeko(file, 0, SEEK_SET) != 0)
+        record_failure(fresh, MBOPT_ERR_FILE, "cannot read it again: ", strerror(errno));
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_stream_rewind(mbopt_stream **stream)
+{
+    const mbopt_status status = start_again(stream, bottom_of(*stream)->file);
+    return status == MBOPT_OK ? decompress(stream) : status;
+}
+
+static mbopt_status drain(mbopt_stream *stream, FILE *file)
+{
+    for (size_t count; (count = mbopt_stream_peek(stream, 1)) > 0; stream->next += count)
+        if (fwrite(stream->next, 1, count, file) != count)
+            return mbopt_scratch_fail(errno);
+    if (stream->status != MBOPT_OK)
+        return mbopt_stream_reject(stream, stream->failure);
+    return fflush(file) == 0 ? MBOPT_OK : mbopt_scratch_fail(errno);
+}
+
+mbopt_status mbopt_stream_spool(mbopt_stream **stream)
+{
+    int descriptor;
+    mbopt_status status = mbopt_scratch_open(&descriptor);
+    if (status != MBOPT_OK)
+        return status;
+    FILE *file = fdopen(descriptor, "w+");
+    if (!file) {
+        close(descriptor);
+        return no_memory((*stream)->name);
+    }
+    status = drain(*stream, file);
+    if (status == MBOPT_OK)
+        status = start_again(stream, file);
+    if (status != MBOPT_OK)
+        fclose(file);
+    return status;
+}
+
+void mbopt_stream_skip(mbopt_stream *stream, int64_t count)
+{
+    const int64_t beyond = count - (stream->end - stream->next);
+    if (beyond > 0 && stream->file && fseeko(stream->file, beyond, SEEK_CUR) == 0) {
+        stream->next = stream->end;
+        stream->fetched += beyond;
+        return;
+    }
+    for (int64_t size; count > 0 && (size = (int64_t)mbopt_stream_peek(stream, 1)); count -= size)
+        stream->next += mbopt_min(size, count);
 }
 
 mbopt_status mbopt_stream_reject(const mbopt_stream *stream, const char *problem)

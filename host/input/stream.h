@@ -44,6 +44,21 @@ void mbopt_stream_close(mbopt_stream *stream);
 /* Puts a stream of UTF-8 in place of *stream, which stays the caller's to close after a failure. */
 mbopt_status mbopt_stream_transcode(mbopt_stream **stream, const char *encoding);
 
+/* Whether it comes from a regular file that was opened by name, compressed or not. */
+bool mbopt_stream_can_rewind(const mbopt_stream *stream);
+
+/* Each puts a stream in place of *stream, which stays the caller's to close after a failure. The
+ * first is as that file was when it was opened. The second has the unread bytes, in a plain
+ * temporary file. */
+mbopt_status mbopt_stream_rewind(mbopt_stream **stream);
+mbopt_status mbopt_stream_spool(mbopt_stream **stream);
+
+/* Of the file at the bottom. */
+int mbopt_stream_descriptor(const mbopt_stream *stream);
+
+/* Consumes so many bytes, or all that there are. */
+void mbopt_stream_skip(mbopt_stream *stream, int64_t count);
+
 /* How many bytes are still unread, or -1 unless it is a regular file that is not compressed. */
 int64_t mbopt_stream_bytes_left(const mbopt_stream *stream);
 

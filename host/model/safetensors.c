@@ -19,23 +19,23 @@ enum {
     LENGTH_BYTES = sizeof(uint64_t),
     MAX_HEADER_BYTES = 100000000, /* the format's own limit */
     CHECKSUM_DIGITS = sizeof BLANK_CHECKSUM - 1,
+    CACHE_LINE_BYTES = 64,
     FIRST_READ_BYTES = 1 << 16
 };
 
 static const struct {
     const char *name;
     size_t bytes;
-} types[] = {[MBOPT_TENSOR_F32] = {"F32", 4},
-             [MBOPT_TENSOR_I64] = {"I64", 8},
-             [MBOPT_TENSOR_F64] = {"F64", 8},
-             [MBOPT_TENSOR_I32] = {"I32", 4}};
+} types[] = {[MBOPT_TENSOR_F32] = {"F32", 4}, [MBOPT_TENSOR_I64] = {"I64", 8},
+             [MBOPT_TENSOR_F64] = {"F64", 8}, [MBOPT_TENSOR_I32] = {"I32", 4},
+             [MBOPT_TENSOR_U8] = {"U8", 1},   [MBOPT_TENSOR_BF16] = {"BF16", 2}};
 
 size_t mbopt_tensor_type_bytes(mbopt_tensor_type type)
 {
     return types[type].bytes;
 }
 
-static size_t tensor_bytes(const mbopt_tensor *tensor)
+size_t mbopt_tensor_bytes(const mbopt_tensor *tensor)
 {
     return types[tensor->type].bytes * tensor->shape[0] * (tensor->rank > 1 ? tensor->shape[1] : 1);
 }
@@ -45,7 +45,7 @@ static json_t *describe(const mbopt_tensor *tensor, json_int_t start)
     json_t *shape = json_pack(tensor->rank > 1 ? "[II]" : "[I]", (json_int_t)tensor->shape[0],
                               (json_int_t)tensor->shape[1]);
     return json_pack("{ss so s[II]}", "dtype", types[tensor->type].name, "shape", shape,
-                     "data_offsets", start, start + (json_int_t)tensor_bytes(tensor));
+                     "data_offsets", start, start + (json_int_t)mbopt_tensor_bytes(tensor));
 }
 
 /* The checksum covers the whole file, with its own digits taken as zeros. Other strings in the
@@ -66,16 +66,18 @@ static void spell_checksum(uLong crc, char digits[CHECKSUM_DIGITS])
 
 /* ---- Writing ---- */
 
-static json_t *make_header(json_t *metadata, const mbopt_tensor *tensors, int count)
+static json_t *make_header(json_t *metadata, const mbopt_tensor *tensors, int count,
+                           bool is_at_hand)
 {
-    json_t *header = json_pack("{s{ss}}", METADATA_KEY, CHECKSUM_KEY, BLANK_CHECKSUM);
+    json_t *header =
+        json_pack("{s{ss*}}", METADATA_KEY, CHECKSUM_KEY, is_at_hand ? BLANK_CHECKSUM : NULL);
     int failed = json_object_update(json_object_get(header, METADATA_KEY), metadata);
     json_int_t start = 0;
     for (const mbopt_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
-        if (!tensor->values)
+        if (is_at_hand ? !tensor->values : tensor->rank == 0)
             continue;
         failed |= json_object_set_new(header, tensor->name, describe(tensor, start));
-        start += (json_int_t)tensor_bytes(tensor);
+        start += (json_int_t)mbopt_tensor_bytes(tensor);
     }
     if (!failed)
         return header;
@@ -83,11 +85,12 @@ static json_t *make_header(json_t *metadata, const mbopt_tensor *tensors, int co
     return NULL;
 }
 
-/* The length and the header, padded with spaces so that the tensors start aligned. */
-static char *make_head(const json_t *header, size_t *bytes)
+/* The length and the header, padded with spaces so that it ends `before` a multiple of `unit`. */
+static char *make_head(const json_t *header, int64_t before, int64_t unit, size_t *bytes)
 {
     const size_t text_bytes = json_dumpb(header, NULL, 0, JSON_COMPACT);
-    const uint64_t length = mbopt_round_up((int64_t)text_bytes, LENGTH_BYTES);
+    const uint64_t length =
+        mbopt_round_up(LENGTH_BYTES + (int64_t)text_bytes + before, unit) - before - LENGTH_BYTES;
     *bytes = LENGTH_BYTES + length;
     char *head = text_bytes ? malloc(*bytes) : NULL;
     if (!head)
@@ -100,33 +103,51 @@ static char *make_head(const json_t *header, size_t *bytes)
     return NULL;
 }
 
-static mbopt_status write_file(FILE *stream, char *head, size_t head_bytes,
-                               const mbopt_tensor *tensors, int count)
+static mbopt_status check_head(const char *head, size_t head_bytes)
 {
+    if (!head)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for its header");
     if (head_bytes - LENGTH_BYTES > MAX_HEADER_BYTES)
         return mbopt_fail(MBOPT_ERR_DATA, "its header would be over the %d bytes that fit",
                           MAX_HEADER_BYTES);
+    return MBOPT_OK;
+}
+
+mbopt_status mbopt_safetensors_make_head(json_t *metadata, const mbopt_tensor *tensors, int count,
+                                         int64_t aligned, char **head, size_t *bytes)
+{
+    json_t *header = make_header(metadata, tensors, count, false);
+    *bytes = 0;
+    *head = header ? make_head(header, aligned, CACHE_LINE_BYTES, bytes) : NULL;
+    json_decref(header);
+    return check_head(*head, *bytes);
+}
+
+static mbopt_status write_file(FILE *stream, char *head, size_t head_bytes,
+                               const mbopt_tensor *tensors, int count)
+{
     uLong crc = crc32_z(0, (const Bytef *)head, head_bytes);
     for (int i = 0; i < count; i++)
         if (tensors[i].values)
-            crc = crc32_z(crc, tensors[i].values, tensor_bytes(&tensors[i]));
+            crc = crc32_z(crc, tensors[i].values, mbopt_tensor_bytes(&tensors[i]));
     spell_checksum(crc, find_checksum(head, head_bytes));
 
     fwrite(head, 1, head_bytes, stream);
     for (int i = 0; i < count && !ferror(stream); i++)
         if (tensors[i].values)
-            fwrite(tensors[i].values, 1, tensor_bytes(&tensors[i]), stream);
+            fwrite(tensors[i].values, 1, mbopt_tensor_bytes(&tensors[i]), stream);
     return ferror(stream) ? mbopt_fail(MBOPT_ERR_FILE, "%s", strerror(errno)) : MBOPT_OK;
 }
 
 mbopt_status mbopt_safetensors_write(FILE *stream, json_t *metadata, const mbopt_tensor *tensors,
                                      int count)
 {
-    size_t head_bytes;
-    json_t *header = make_header(metadata, tensors, count);
-    char *head = header ? make_head(header, &head_bytes) : NULL;
-    const mbopt_status status = head ? write_file(stream, head, head_bytes, tensors, count)
-                                     : mbopt_fail(MBOPT_ERR_MEMORY, "no memory for its header");
+    size_t head_bytes = 0;
+    json_t *header = make_header(metadata, tensors, count, true);
+    char *head = header ? make_head(header, 0, LENGTH_BYTES, &head_bytes) : NULL;
+    mbopt_status status = check_head(head, head_bytes);
+    if (status == MBOPT_OK)
+        status = write_file(stream, head, head_bytes, tensors, count);
     free(head);
     json_decref(header);
     return status;
@@ -134,10 +155,10 @@ mbopt_status mbopt_safetensors_write(FILE *stream, json_t *metadata, const mbopt
 
 /* ---- Reading ---- */
 
-/* Reads until file->size is `goal`, or the file ends. */
+/* Reads until file->size is `goal`, or the file ends. A mapped file has no stream. */
 static mbopt_status read_up_to(FILE *stream, mbopt_safetensors *file, size_t goal)
 {
-    while (file->size < goal && !feof(stream)) {
+    while (stream && file->size < goal && !feof(stream)) {
         const size_t doubled = 2 * file->size + FIRST_READ_BYTES;
         const size_t room = doubled < goal ? doubled : goal;
         char *bytes = realloc(file->bytes, room);
@@ -205,7 +226,7 @@ static bool checksum_matches(mbopt_safetensors *file)
     return memcmp(stored, computed, CHECKSUM_DIGITS) == 0;
 }
 
-mbopt_status mbopt_safetensors_read_tensors(FILE *stream, mbopt_safetensors *file)
+static mbopt_status read_to_end(FILE *stream, mbopt_safetensors *file)
 {
     int64_t end = 0;
     for (void *at = json_object_iter(file->header); at;
@@ -214,11 +235,23 @@ mbopt_status mbopt_safetensors_read_tensors(FILE *stream, mbopt_safetensors *fil
     const mbopt_status status = read_promised(stream, file, file->tensors_start + (size_t)end);
     if (status != MBOPT_OK)
         return status;
-    if (fgetc(stream) != EOF)
+    if (stream ? fgetc(stream) != EOF : file->size > file->tensors_start + (size_t)end)
         return mbopt_fail(MBOPT_ERR_DATA, "it is damaged: it goes on after its last tensor");
-    if (!checksum_matches(file))
-        return mbopt_fail(MBOPT_ERR_DATA, "it is damaged: its checksum does not match");
     return MBOPT_OK;
+}
+
+mbopt_status mbopt_safetensors_read_tensors(FILE *stream, mbopt_safetensors *file)
+{
+    const mbopt_status status = read_to_end(stream, file);
+    if (status == MBOPT_OK && !checksum_matches(file))
+        return mbopt_fail(MBOPT_ERR_DATA, "it is damaged: its checksum does not match");
+    return status;
+}
+
+mbopt_status mbopt_safetensors_view(mbopt_safetensors *file)
+{
+    const mbopt_status status = mbopt_safetensors_read_header(NULL, file);
+    return status == MBOPT_OK ? read_to_end(NULL, file) : status;
 }
 
 int64_t mbopt_safetensors_extent(const mbopt_safetensors *file, const char *name, int axis)
@@ -242,7 +275,7 @@ mbopt_status mbopt_safetensors_find(const mbopt_safetensors *file, const mbopt_t
 {
     const json_t *entry = json_object_get(file->header, tensor->name);
     const json_int_t start = item(entry, "data_offsets", 0);
-    const size_t bytes = tensor_bytes(tensor);
+    const size_t bytes = mbopt_tensor_bytes(tensor);
     const bool inside = start >= 0 && (size_t)start + bytes <= file->size - file->tensors_start;
     json_t *expected = inside ? describe(tensor, start) : NULL;
     if (inside && !expected)
@@ -262,7 +295,7 @@ mbopt_status mbopt_safetensors_copy(const mbopt_safetensors *file, const mbopt_t
     void *values;
     const mbopt_status status = mbopt_safetensors_find(file, tensor, &values);
     if (status == MBOPT_OK)
-        memcpy(tensor->values, values, tensor_bytes(tensor));
+        memcpy(tensor->values, values, mbopt_tensor_bytes(tensor));
     return status;
 }
 

@@ -77,7 +77,8 @@ mbopt_status mbopt_stash_read(const mbopt_safetensors *file, mbopt_stash *stash)
          at = json_object_iter_next(file->header, at)) {
         mbopt_tensor tensor = {json_object_iter_key(at), .rank = 1};
         if (strncmp(tensor.name, PREFIX, PREFIX_BYTES) != 0 ||
-            !mbopt_safetensors_type(file, tensor.name, &tensor.type))
+            !mbopt_safetensors_type(file, tensor.name, &tensor.type) ||
+            mbopt_tensor_type_bytes(tensor.type) < sizeof(float))
             continue;
         const size_t width = mbopt_tensor_type_bytes(tensor.type);
         tensor.shape[0] = mbopt_safetensors_extent(file, tensor.name, 0);

@@ -28,8 +28,9 @@ static mbopt_status check_size(const mbopt_data *data, const mbopt_options *opti
     const double bytes =
         (double)(rows->features + 1) *
         (double)(48 + 4 * (arrays * (outputs + padded) + (int64_t)finishing * outputs));
-    const double held =
-        rows->starts ? 12.0 * (double)mbopt_entry_count(rows) : (double)data->owned.values.bytes;
+    const double held = rows->is_mapped ? 0.0
+                        : rows->starts  ? 12.0 * (double)mbopt_entry_count(rows)
+                                        : (double)data->owned.values.bytes;
     const double room = fmax((double)mbopt_memory_limit() - held, 0.0);
     if (bytes <= room)
         return MBOPT_OK;

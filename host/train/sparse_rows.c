@@ -165,15 +165,19 @@ mbopt_status mbopt_sparse_scale(mbopt_problem *problem, const mbopt_options *opt
     for (int64_t i = 0; i < rows->count; i++)
         problem->longest_row = mbopt_max(problem->longest_row, mbopt_row_length(rows, i));
     bool shifts = false, scales = false;
-    const mbopt_status status = find_offsets(problem, memory, &shifts);
+    mbopt_status status = find_offsets(problem, memory, &shifts);
     if (status)
         return status;
     for (int64_t j = 0; j < rows->features; j++)
         scales |= problem->scale[j] != 1.0f;
     if (shifts || scales) {
         memory->value_bytes = (rows->starts[rows->count] + 1) * sizeof(float);
-        memory->values = mbopt_pages_alloc(memory->value_bytes);
-        if (!memory->values)
+        void *pages = NULL;
+        if (!mbopt_rows_outgrow_memory(rows))
+            pages = mbopt_pages_alloc(memory->value_bytes);
+        else if ((status = mbopt_scratch_pages(memory->value_bytes, &pages)))
+            return status;
+        if (!(memory->values = pages))
             return no_memory(rows);
         scale_values(problem, shifts, threads_for(rows, options), memory->values);
         rows->values = memory->values;
