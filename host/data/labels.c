@@ -246,6 +246,14 @@ mbopt_status mbopt_labels_add_spelt(mbopt_labels *labels, const char *text, size
     return add(labels, &key, place);
 }
 
+mbopt_status mbopt_labels_repeat(mbopt_labels *labels, int64_t row)
+{
+    if (labels->count == labels->capacity && !grow_rows(labels))
+        return no_memory(labels->source);
+    labels->rows[labels->count++] = labels->rows[row];
+    return MBOPT_OK;
+}
+
 void mbopt_labels_values(const mbopt_labels *labels, float *values)
 {
     if (mbopt_labels_overflowed(labels))

@@ -53,6 +53,9 @@ mbopt_status mbopt_labels_add_number(mbopt_labels *labels, double number, int64_
 mbopt_status mbopt_labels_add_spelt(mbopt_labels *labels, const char *text, size_t length,
                                     int64_t place);
 
+/* Appends the label that an earlier row has. */
+mbopt_status mbopt_labels_repeat(mbopt_labels *labels, int64_t row);
+
 /* The id of the label that `name` spells in any way, or -1. */
 int mbopt_labels_find(const mbopt_labels *labels, const char *name, size_t length);
 

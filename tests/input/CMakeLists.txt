@@ -1,4 +1,4 @@
-foreach(suite arrays batches csr csv csv_round_trip labels libsvm pieces read_memory sample_files
+foreach(suite arrays batches csr csv csv_round_trip labels libsvm numbers pieces read_memory sample_files
               storage streams)
   mbopt_add_suite(${suite} files.c)
 endforeach()

@@ -20,7 +20,7 @@ static void keep_remark(const char *text, void *context)
 static mbopt_status read_file(const char *path, mbopt_read_options options)
 {
     options.size = sizeof options;
-    options.threads = 1;
+    options.threads = options.shares = 1;
     options.on_remark = keep_remark;
     remarks[0] = '\0';
     mbopt_data_free(data);

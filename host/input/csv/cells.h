@@ -21,6 +21,11 @@ typedef struct {
     const char *next, *end;
     char separator;    /* ' ' stands for any run of blanks */
     int32_t line_ends; /* that have been passed */
+
+    /* A bit for each *stop* among the 64 bytes at `window`: a separator, quote or line end. Finding
+     * many at once spares a wrong guess at the length of each cell. */
+    const char *window;
+    uint64_t stops;
 } mbopt_splitter;
 
 typedef enum {
@@ -33,51 +38,10 @@ typedef enum {
 /* Over the whole lines of some text. At the end of a file, *end must be a line end. */
 mbopt_splitter mbopt_splitter_of(const char *text, const char *end, bool ends_file, char separator);
 
-static inline bool mbopt_is_padding(char c, char separator)
-{
-    return mbopt_is_blank(c) && (c != separator || c == ' ');
-}
-
-static inline void mbopt_skip_padding(mbopt_splitter *self)
-{
-    while (mbopt_is_padding(*self->next, self->separator))
-        self->next++;
-}
-
-/* At a line end. */
-static inline void mbopt_pass_line_end(mbopt_splitter *self)
-{
-    if (self->next == self->end)
-        return;
-    const bool is_crlf =
-        self->next + 1 < self->end && self->next[0] == '\r' && self->next[1] == '\n';
-    self->next += 1 + is_crlf;
-    self->line_ends++;
-}
-
-/* Moves past what ends a cell whose contents stop at `stop`, unless nothing there does. */
-static inline mbopt_cell_end mbopt_end_cell(mbopt_splitter *self, const char *stop)
-{
-    const char separator = self->separator, *next = stop;
-    if (*next != separator || separator == ' ')
-        while (mbopt_is_padding(*next, separator))
-            next++;
-    if (*next == separator) {
-        self->next = next + 1;
-        return MBOPT_MORE_CELLS;
-    }
-    if (mbopt_is_line_end(*next)) {
-        self->next = next;
-        mbopt_pass_line_end(self);
-        return MBOPT_LAST_CELL;
-    }
-    if (separator != ' ' || next == stop)
-        return MBOPT_NO_CELL_END;
-    self->next = next;
-    return MBOPT_MORE_CELLS;
-}
-
-mbopt_cell_end mbopt_split_cell(mbopt_splitter *self, mbopt_cell *cell);
+/* Splits off from 1 to `most` cells, but none past the end of a record, and sets *count. Returns
+ * how the last one ended. After a fault, that one is empty. */
+mbopt_cell_end mbopt_split_cells(mbopt_splitter *self, mbopt_cell *cells, int32_t most,
+                                 int32_t *count);
 
 /* For a message about a line, after MBOPT_OPEN_QUOTE or MBOPT_NO_CELL_END. */
 const char *mbopt_quote_problem(mbopt_cell_end end);

@@ -1,7 +1,9 @@
 #include "input/csv/encode.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "data/storage.h"
 
@@ -9,7 +11,7 @@
 typedef struct {
     bool is_text;
     float fill;
-    int32_t feature; /* for text, what to add to a category's id */
+    int32_t feature; /* for text, what to add to a category's rank */
 } encoding;
 
 /* Returns whether any is of text. */
@@ -32,82 +34,108 @@ static void fill_missing(const mbopt_table *table, const encoding *encodings,
                          mbopt_missing_cells *missing)
 {
     const int32_t slots = table->layout->slots;
-    int64_t numbers = 0, categories = 0;
-#pragma omp parallel for num_threads(mbopt_table_threads(table)) reduction(+ : numbers, categories)
+    int64_t numbers = 0;
+#pragma omp parallel for num_threads(mbopt_table_threads(table)) reduction(+ : numbers)
     for (int64_t i = 0; i < table->rows; i++) {
         float *row = mbopt_table_row(table, i);
         int has_missing = 0;
         for (int32_t s = 0; s < slots; s++) /* no early exit, so that it vectorises */
             has_missing |= isnan(row[s]);
         for (int32_t s = 0; has_missing && s < slots; s++) {
-            if (!isnan(row[s]))
-                continue;
-            numbers += !encodings[s].is_text;
-            categories += encodings[s].is_text;
-            row[s] = encodings[s].is_text ? MBOPT_UNSEEN_CATEGORY : encodings[s].fill;
+            numbers += isnan(row[s]) != 0;
+            row[s] = isnan(row[s]) ? encodings[s].fill : row[s];
         }
     }
     missing->numbers += numbers;
-    missing->categories += categories;
 }
 
-static bool gives_entry(const encoding *own, float cell)
-{
-    return cell != (own->is_text ? MBOPT_UNSEEN_CATEGORY : 0.0f);
-}
+typedef struct {
+    int32_t *columns;
+    float *values;
+    int64_t count;
+    mbopt_missing_cells missing;
+} band;
 
-/* Fills `starts`, and returns the number of entries. */
-static int64_t count_entries(const mbopt_table *table, const encoding *encodings, int64_t *starts)
+/* Leaves the rows' ends in the data's `starts`, counted from the start of the band. */
+static band expand_band(const mbopt_table *table, const encoding *encodings, int64_t first,
+                        int64_t end, band made)
 {
-#pragma omp parallel for num_threads(mbopt_table_threads(table))
-    for (int64_t i = 0; i < table->rows; i++) {
-        const float *row = mbopt_table_row(table, i);
-        int32_t count = 0;
-        for (int32_t s = 0; s < table->layout->slots; s++)
-            count += gives_entry(&encodings[s], row[s]);
-        starts[i + 1] = count;
+    int64_t *starts = table->data->owned.starts.start;
+    const int32_t *ranks = table->ranks.start;
+    const float *cell = mbopt_table_row(table, first);
+    const encoding *after_last = encodings + table->layout->slots;
+    for (int64_t i = first; i < end; i++) {
+        for (const encoding *own = encodings; own < after_last; own++, cell++) {
+            if (!own->is_text) { /* written even if it is zero, which spares a branch */
+                float value = *cell;
+                if (isnan(value)) {
+                    value = own->fill;
+                    made.missing.numbers++;
+                }
+                made.columns[made.count] = own->feature;
+                made.values[made.count] = value;
+                made.count += islessgreater(value, 0.0f);
+            } else if (*cell >= 0) {
+                made.columns[made.count] = own->feature + ranks[(int32_t)*cell];
+                made.values[made.count++] = 1.0f;
+            } else {
+                made.missing.categories += isnan(*cell) != 0;
+            }
+        }
+        starts[i + 1] = made.count;
     }
-    for (int64_t i = 0; i < table->rows; i++)
-        starts[i + 1] += starts[i];
-    return starts[table->rows];
+    return made;
 }
 
-static void expand_row(const mbopt_table *table, const encoding *encodings, int64_t i)
+/* A cell gives at most one entry, so the values can take the place of the cells. Each thread
+ * expands a band of rows on the side, and puts it in place once all the bands before it have been
+ * read. */
+static mbopt_status expand(mbopt_table *table, const encoding *encodings,
+                           mbopt_missing_cells *missing)
 {
-    const mbopt_row_arrays *arrays = &table->data->owned;
-    const int64_t start = ((const int64_t *)arrays->starts.start)[i];
-    int32_t *columns = (int32_t *)arrays->columns.start + start;
-    float *values = (float *)arrays->values.start + start;
-    const float *row = mbopt_table_row(table, i);
-    for (int32_t s = 0, slots = table->layout->slots; s < slots; s++) {
-        const encoding *own = &encodings[s];
-        if (!gives_entry(own, row[s]))
-            continue;
-        *columns++ = own->feature + (own->is_text ? (int32_t)row[s] : 0);
-        *values++ = own->is_text ? 1.0f : row[s];
-    }
-}
-
-/* From the last band of rows to the first, so that the table can shrink as the CSR arrays fill. */
-static mbopt_status expand(mbopt_table *table, const encoding *encodings)
-{
-    enum { BAND_CELLS = 1 << 22 };
+    enum { BAND_CELLS = 1 << 15 };
+    const int64_t slots = table->layout->slots, rows = table->rows;
+    const int64_t band_rows = mbopt_min(mbopt_ceil_div(BAND_CELLS, slots), rows),
+                  room = band_rows * slots;
+    const int threads = mbopt_table_threads(table);
     mbopt_row_arrays *arrays = &table->data->owned;
-    if (!mbopt_sparse_reserve(arrays, table->rows, 0))
-        return mbopt_table_no_memory(table);
-    const int64_t entries = count_entries(table, encodings, arrays->starts.start);
-    if (mbopt_sparse_bytes(table->rows, entries) > table->memory_limit ||
-        !mbopt_sparse_reserve(arrays, table->rows, entries))
-        return mbopt_table_no_memory(table);
-    const int32_t slots = table->layout->slots;
-    for (int64_t end = table->rows, first; end > 0; end = first) {
-        first = mbopt_max(end - BAND_CELLS / slots, 0);
-#pragma omp parallel for num_threads(mbopt_table_threads(table))
+    int32_t *columns = malloc(threads * room * sizeof *columns);
+    float *values = malloc(threads * room * sizeof *values);
+    const int64_t most_entries =
+        (table->memory_limit - mbopt_sparse_bytes(rows, 0)) / (int64_t)sizeof *columns -
+        rows * slots;
+    bool fits = columns && values &&
+                mbopt_block_reserve(&arrays->starts, (rows + 1) * sizeof(int64_t)) &&
+                mbopt_block_reserve(&arrays->columns, rows * slots * sizeof *columns);
+    int64_t entries = 0;
+#pragma omp parallel for ordered schedule(static, 1) num_threads(threads)
+    for (int64_t first = 0; first < (fits ? rows : 0); first += band_rows) {
+        const int64_t own = omp_get_thread_num() * room, end = mbopt_min(first + band_rows, rows);
+        const band made = expand_band(table, encodings, first, end,
+                                      (band){.columns = columns + own, .values = values + own});
+        int64_t place;
+#pragma omp ordered
+        {
+            place = entries;
+            entries += made.count;
+            missing->numbers += made.missing.numbers;
+            missing->categories += made.missing.categories;
+        }
+        if (place + made.count > most_entries)
+            continue;
+        memcpy((int32_t *)arrays->columns.start + place, made.columns,
+               made.count * sizeof *columns);
+        memcpy((float *)table->cells.start + place, made.values, made.count * sizeof *values);
         for (int64_t i = first; i < end; i++)
-            expand_row(table, encodings, i);
-        mbopt_block_shed(&table->cells, first * slots * sizeof(float));
+            ((int64_t *)arrays->starts.start)[i + 1] += place;
     }
-    table->data->rows = mbopt_sparse_finish(arrays, table->rows, table->data->recipe->features);
+    free(columns);
+    free(values);
+    if (!fits || entries > most_entries)
+        return mbopt_table_no_memory(table);
+    arrays->values = table->cells;
+    table->cells = (mbopt_block){0};
+    table->data->rows = mbopt_sparse_finish(arrays, rows, table->data->recipe->features);
     return MBOPT_OK;
 }
 
@@ -131,12 +159,13 @@ mbopt_status mbopt_table_encode(mbopt_table *table, mbopt_missing_cells *missing
         return mbopt_table_no_memory(table);
     const mbopt_recipe *recipe = table->data->recipe;
     const bool has_text = recipe && list_encodings(recipe, encodings);
-    fill_missing(table, encodings, missing);
     mbopt_status status = MBOPT_OK;
-    if (has_text)
-        status = expand(table, encodings);
-    else
+    if (has_text) {
+        status = expand(table, encodings, missing);
+    } else {
+        fill_missing(table, encodings, missing);
         move_as_they_are(table);
+    }
     free(encodings);
     table->rows = 0;
     return status;

@@ -52,25 +52,16 @@ static int compare_categories(const void *left, const void *right, void *categor
 }
 
 /* So that features do not depend on the order of the rows. `sorted` gets the old ids in their new
- * order, and needs room for as many again. */
+ * order. */
 static void sort_categories(mbopt_table *table, int32_t *sorted)
 {
     const int32_t count = table->categories.count;
-    int32_t *ranks = sorted + count;
+    int32_t *ranks = table->ranks.start;
     for (int32_t id = 0; id < count; id++)
         sorted[id] = id;
     qsort_r(sorted, count, sizeof *sorted, compare_categories, &table->categories);
     for (int32_t rank = 0; rank < count; rank++)
         ranks[sorted[rank]] = rank;
-    if (count == 0)
-        return;
-#pragma omp parallel for num_threads(mbopt_table_threads(table))
-    for (int64_t i = 0; i < table->rows; i++) {
-        float *row = mbopt_table_row(table, i);
-        for (int32_t s = 0; s < table->layout->slots; s++)
-            if (table->slots[s].role == MBOPT_COLUMN_TEXT && !isnan(row[s]))
-                row[s] = (float)ranks[(int32_t)row[s]];
-    }
 }
 
 static mbopt_status write_recipe(const mbopt_table *table, const double *means,
@@ -164,9 +155,11 @@ static void remark_on_columns(const mbopt_table *table)
 mbopt_status mbopt_table_make_recipe(mbopt_table *table)
 {
     double *means = calloc(table->layout->slots, 2 * sizeof *means);
-    int32_t *sorted = calloc(table->categories.count + 1, 2 * sizeof *sorted);
-    mbopt_status status =
-        means && sorted ? check_text_columns(table) : mbopt_table_no_memory(table);
+    int32_t *sorted = calloc(table->categories.count + 1, sizeof *sorted);
+    const bool has_room =
+        means && sorted &&
+        mbopt_block_reserve(&table->ranks, table->categories.count * sizeof *sorted);
+    mbopt_status status = has_room ? check_text_columns(table) : mbopt_table_no_memory(table);
     if (status == MBOPT_OK) {
         find_means(table, means);
         sort_categories(table, sorted);

@@ -7,8 +7,12 @@
 typedef struct {
     mbopt_cell cell;
     int32_t row, column;
-    int32_t copies; /* in a text column, how many equal cells it stands for; else 0 */
-    float value;    /* for the table to fill in */
+    int32_t copies; /* how many equal cells of its column it stands for */
+    union {         /* for the table to fill in */
+        float value;
+        uint32_t label; /* its place among the labels */
+    };
+    uint64_t gist[2]; /* of its text, by which the parser knows a copy */
 } mbopt_listed_cell;
 
 typedef struct {
@@ -16,7 +20,8 @@ typedef struct {
     int32_t line_ends; /* before `stop` */
     int32_t rows, empty_rows, listed_count;
     float *values; /* [rows][slots]; NaN for a missing number, and for text its place in `listed` */
-    int32_t *lines; /* for each row, the line ends before it */
+    int32_t *lines;  /* for each row, the line ends before it */
+    int32_t *labels; /* for each row, the place in `listed` of any label */
     mbopt_listed_cell *listed;
 
     /* Why the record at `stop` cannot be read, if it is a fault in its quotes or width. */

@@ -21,7 +21,8 @@ static mbopt_status split_record(mbopt_sample *sample, mbopt_splitter *text, mbo
         if (!mbopt_block_reserve(&sample->cells, (index + 1) * sizeof(mbopt_cell)))
             return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to read %s", sample->file);
         mbopt_cell *cell = (mbopt_cell *)sample->cells.start + index;
-        *end = mbopt_split_cell(text, cell);
+        int32_t count;
+        *end = mbopt_split_cells(text, cell, 1, &count);
         record->filled += cell->length > 0;
     }
     return MBOPT_OK;

@@ -11,6 +11,8 @@
 #include "input/csv/spelling.h"
 #include "model/model.h"
 
+#define NO_LABEL ((uint32_t)MBOPT_MAX_ROWS)
+
 /* A cell that the parser left to the table. */
 typedef struct {
     mbopt_cell cell;
@@ -30,6 +32,10 @@ static bool learn_categories(mbopt_table *table, const mbopt_recipe *recipe)
         }
         slot += mbopt_column_is_input(column->role);
     }
+    if (!mbopt_block_reserve(&table->ranks, table->categories.count * sizeof(int32_t)))
+        return false;
+    for (int32_t id = 0; id < table->categories.count; id++)
+        ((int32_t *)table->ranks.start)[id] = id;
     return true;
 }
 
@@ -57,6 +63,7 @@ void mbopt_table_free(mbopt_table *table)
     free(table->slots);
     mbopt_block_free(&table->cells);
     mbopt_block_free(&table->kinds);
+    mbopt_block_free(&table->ranks);
     mbopt_dictionary_free(&table->categories);
 }
 
@@ -196,9 +203,10 @@ static mbopt_status read_category(mbopt_table *table, int32_t slot, placed_cell 
 }
 
 /* 5% stays as it is, since 0.05 could not be a class. */
-static mbopt_status read_label(mbopt_table *table, placed_cell at)
+static mbopt_status read_label(mbopt_table *table, placed_cell at, uint32_t *label)
 {
     mbopt_labels *labels = table->data->labels;
+    *label = NO_LABEL;
     if (!labels)
         return MBOPT_OK;
     if (mbopt_cell_is_missing(at.cell, false)) {
@@ -214,14 +222,13 @@ static mbopt_status read_label(mbopt_table *table, placed_cell at)
         at.cell = (mbopt_cell){plain.text, plain.length, false};
     }
     mbopt_cell_to_name(&at.cell, room); /* labels have a lower limit of their own */
+    *label = (uint32_t)labels->count;
     return status ? status : mbopt_labels_add_spelt(labels, at.cell.text, at.cell.length, at.line);
 }
 
 static mbopt_status read_cell(mbopt_table *table, placed_cell at, float *value)
 {
     const mbopt_file_column *column = &table->layout->columns[at.column];
-    if (column->role == MBOPT_COLUMN_LABEL)
-        return read_label(table, at);
     if (column->must_be_empty)
         return reject(table, &at,
                       "is in a column that has no name, and was empty at first; name it "
@@ -236,18 +243,39 @@ static mbopt_status read_cell(mbopt_table *table, placed_cell at, float *value)
                                            : read_number(table, &at, value);
 }
 
+/* Gives the rows from *next up to `end` the labels that earlier ones among them have been given. */
+static mbopt_status repeat_labels(mbopt_labels *labels, const mbopt_parsed_rows *parsed,
+                                  int32_t *next, int32_t end)
+{
+    mbopt_status status = MBOPT_OK;
+    for (; labels && *next < end && status == MBOPT_OK; ++*next) {
+        const uint32_t earlier = parsed->listed[parsed->labels[*next]].label;
+        status = earlier == NO_LABEL ? MBOPT_OK : mbopt_labels_repeat(labels, earlier);
+    }
+    return status;
+}
+
 static mbopt_status read_listed_cells(mbopt_table *table, const mbopt_parsed_rows *parsed,
                                       int64_t line)
 {
     const mbopt_layout *layout = table->layout;
+    mbopt_labels *labels = layout->has_label ? table->data->labels : NULL;
+    int32_t labelled_rows = 0;
     for (mbopt_listed_cell *listed = parsed->listed; listed < parsed->listed + parsed->listed_count;
          listed++) {
-        const placed_cell at = {listed->cell, listed->column, listed->copies ? listed->copies : 1,
+        const placed_cell at = {listed->cell, listed->column, listed->copies,
                                 line + parsed->lines[listed->row]};
-        const mbopt_status status = read_cell(table, at, &listed->value);
+        const mbopt_file_column *column = &layout->columns[listed->column];
+        mbopt_status status;
+        if (column->role == MBOPT_COLUMN_LABEL) {
+            status = repeat_labels(labels, parsed, &labelled_rows, listed->row);
+            labelled_rows++;
+            status = status ? status : read_label(table, at, &listed->label);
+        } else {
+            status = read_cell(table, at, &listed->value);
+        }
         if (status != MBOPT_OK)
             return status;
-        const mbopt_file_column *column = &layout->columns[listed->column];
         if (column->role == MBOPT_COLUMN_NUMBERS)
             parsed->values[(int64_t)listed->row * layout->slots + column->slot] = listed->value;
     }
@@ -256,7 +284,7 @@ static mbopt_status read_listed_cells(mbopt_table *table, const mbopt_parsed_row
         for (int64_t i = 0; layout->columns[c].role == MBOPT_COLUMN_TEXT && i < parsed->rows; i++)
             cells[i * layout->slots] = parsed->listed[(int32_t)cells[i * layout->slots]].value;
     }
-    return MBOPT_OK;
+    return repeat_labels(labels, parsed, &labelled_rows, parsed->rows);
 }
 
 mbopt_status mbopt_table_add(mbopt_table *table, const mbopt_parsed_rows *parsed, int64_t line)

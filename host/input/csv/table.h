@@ -36,7 +36,8 @@ typedef struct {
 
     mbopt_dictionary categories; /* grouped by slot; a model's come in the order of its features */
     mbopt_block kinds;           /* for each, a byte that holds its mbopt_cell_kind */
-    int64_t name_bytes;          /* of the features so far */
+    mbopt_block ranks;  /* for each, an int32_t: its place in the recipe, once there is one */
+    int64_t name_bytes; /* of the features so far */
 
     int64_t empty_rows;
     mbopt_sighting dressed, unseen;
