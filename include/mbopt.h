@@ -231,7 +231,8 @@ typedef enum mbopt_sampling {
     MBOPT_SAMPLING_SHUFFLE,
     MBOPT_SAMPLING_CYCLIC,
     MBOPT_SAMPLING_REPLACE,
-    MBOPT_SAMPLING_SUBSET
+    MBOPT_SAMPLING_SUBSET,
+    MBOPT_SAMPLING_BLOCKS
 } mbopt_sampling;
 
 typedef enum mbopt_device { MBOPT_DEVICE_AUTO, MBOPT_DEVICE_CPU, MBOPT_DEVICE_CUDA } mbopt_device;
@@ -310,6 +311,7 @@ typedef struct mbopt_options {
 
     int64_t batch_size;
     mbopt_sampling sampling;
+    int64_t block_rows, window_blocks;
     bool drop_last;
     uint64_t seed;
 

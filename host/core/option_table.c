@@ -16,7 +16,7 @@ static const char *const optimizers[] = {"auto", MBOPT_RULES(RULE_WORD) NULL};
 static const char *const schedules[] = {"auto", MBOPT_SCHEDULES(SCHEDULE_WORD) NULL};
 static const char *const scalings[] = {"range", "standard", "none", NULL};
 static const char *const eps_places[] = {"auto", "outside", "inside", NULL};
-static const char *const samplings[] = {"shuffle", "cyclic", "replace", "subset", NULL};
+static const char *const samplings[] = {"shuffle", "cyclic", "replace", "subset", "blocks", NULL};
 static const char *const devices[] = {"auto", "cpu", "cuda", NULL};
 static const char *const engines[] = {"auto", "fused", "cublas", NULL};
 static const char *const teams[] = {"auto", "warp", "block", "cluster", "grid", NULL};
@@ -111,6 +111,10 @@ const mbopt_option mbopt_option_table[] = {
     {DERIVED("batch-size", batch_size, BATCHES, INT64, "N|full", batch_rows,
              "128 for a named optimizer", "Rows in each step's batch")},
     {CHOICE("sampling", sampling, BATCHES, samplings, "How batches are drawn")},
+    {DERIVED("block-rows", block_rows, BATCHES, INT64, "N", period, "1/8192 of the rows",
+             "Consecutive rows in each of --sampling blocks, rounded down to a power of 2")},
+    {DERIVED("window-blocks", window_blocks, BATCHES, INT64, "N", period, "256",
+             "Blocks whose rows are shuffled together")},
     {SWITCH("drop-last", drop_last, BATCHES, "Skip the short batch at the end of each epoch")},
     {NUMBER("seed", seed, BATCHES, SEED, "N", any_seed, 0,
             "Fixes the batches, which are the same on every device")},

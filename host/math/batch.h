@@ -4,20 +4,62 @@
 #include "math/inline.h"
 #include "mbopt.h"
 
+/* The numbers below `size`, to be permuted within 2^low_bits * high_count, which is just over it.
+ */
+typedef struct {
+    uint32_t size, low_bits, high_count, rounds;
+} mbopt_domain;
+
 typedef struct {
     mbopt_sampling kind;
     uint64_t seed;
     int64_t rows, batch_size;
-    int64_t steps_per_pass; /* under shuffle and cyclic */
+    int64_t steps_per_pass; /* where there are passes */
+    mbopt_domain order;     /* the rows, or under `blocks` the whole blocks */
 
-    /* The permutation's domain is 2^low_bits * high_count, just over `rows`. */
-    uint32_t low_bits, high_count, rounds;
+    /* Under `blocks`. The last window takes in the rows that would not fill another. */
+    uint32_t block_bits, windows;
+    mbopt_domain window, last_window;
 } mbopt_sampler;
 
 /* Positions first to first + count - 1 of the sequence numbered `stream`. */
 typedef struct {
     int64_t stream, first, count;
 } mbopt_batch;
+
+MBOPT_INLINE mbopt_domain mbopt_domain_of(int64_t size)
+{
+    uint32_t low_bits = 1;
+    while (INT64_C(1) << 2 * low_bits < size)
+        low_bits++;
+    const uint32_t high_count = mbopt_max(2, mbopt_ceil_div(size, INT64_C(1) << low_bits));
+    const uint32_t rounds = size <= 256 ? 16 : 4; /* a small domain mixes slowly */
+    const mbopt_domain made = {(uint32_t)size, low_bits, high_count, rounds};
+    return made;
+}
+
+/* Either size may be MBOPT_AUTO. A block is then a share of the file, and not a number of rows, so
+ * that it is a long read whenever the file is large, however narrow or wide its rows are. */
+MBOPT_INLINE void mbopt_sampler_set_blocks(mbopt_sampler *sampler, int64_t block_rows,
+                                           int64_t window_blocks)
+{
+    enum { FEWEST_BLOCKS = 8192, WINDOW_BLOCKS = 256 };
+    if (sampler->kind != MBOPT_SAMPLING_BLOCKS)
+        return;
+    const int64_t rows = sampler->rows;
+    const int64_t most =
+        block_rows == MBOPT_AUTO ? rows / FEWEST_BLOCKS : mbopt_min(block_rows, rows);
+    uint32_t bits = 0;
+    while (INT64_C(2) << bits <= most)
+        bits++;
+    const int64_t blocks = window_blocks == MBOPT_AUTO ? (int64_t)WINDOW_BLOCKS : window_blocks;
+    const int64_t window = mbopt_min(blocks, rows >> bits) << bits;
+    sampler->order = mbopt_domain_of(rows >> bits);
+    sampler->block_bits = bits;
+    sampler->windows = rows / window;
+    sampler->window = mbopt_domain_of(window);
+    sampler->last_window = mbopt_domain_of(window + rows % window);
+}
 
 MBOPT_INLINE mbopt_sampler mbopt_sampler_make(mbopt_sampling kind, uint64_t seed, int64_t rows,
                                               int64_t batch_size, bool drop_last)
@@ -27,18 +69,30 @@ MBOPT_INLINE mbopt_sampler mbopt_sampler_make(mbopt_sampling kind, uint64_t seed
         batch_size = rows;
     }
     const int64_t steps = drop_last ? rows / batch_size : mbopt_ceil_div(rows, batch_size);
-    uint32_t low_bits = 1;
-    while (INT64_C(1) << 2 * low_bits < rows)
-        low_bits++;
-    const uint32_t high_count = mbopt_max(2, mbopt_ceil_div(rows, INT64_C(1) << low_bits));
-    const uint32_t rounds = rows <= 256 ? 16 : 4; /* a small domain mixes slowly */
-    const mbopt_sampler made = {kind, seed, rows, batch_size, steps, low_bits, high_count, rounds};
+    const mbopt_domain all = mbopt_domain_of(rows);
+    mbopt_sampler made = {kind, seed, rows, batch_size, steps, all, 0, 1, all, all};
+    mbopt_sampler_set_blocks(&made, MBOPT_AUTO, MBOPT_AUTO);
     return made;
 }
 
 MBOPT_INLINE bool mbopt_sampler_has_passes(const mbopt_sampler *sampler)
 {
-    return sampler->kind == MBOPT_SAMPLING_SHUFFLE || sampler->kind == MBOPT_SAMPLING_CYCLIC;
+    return sampler->kind != MBOPT_SAMPLING_REPLACE && sampler->kind != MBOPT_SAMPLING_SUBSET;
+}
+
+/* The positions of a pass from `first`, among which `blocks` shuffles. */
+typedef struct {
+    uint32_t index, first;
+    mbopt_domain domain;
+} mbopt_window;
+
+MBOPT_INLINE mbopt_window mbopt_window_at(const mbopt_sampler *sampler, uint32_t position)
+{
+    const uint32_t last = sampler->windows - 1;
+    const uint32_t index = mbopt_min(position / sampler->window.size, last);
+    const mbopt_window found = {index, index * sampler->window.size,
+                                index == last ? sampler->last_window : sampler->window};
+    return found;
 }
 
 MBOPT_INLINE mbopt_batch mbopt_batch_at(const mbopt_sampler *sampler, int64_t step)

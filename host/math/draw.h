@@ -50,11 +50,11 @@ MBOPT_DRAW uint32_t mbopt_keyed_hash(uint32_t value, uint32_t key)
 }
 
 /* One round of a Feistel network: each digit of x in turn moves by a hash of the other. Digits are
- * added, not XORed, so the high one needs no power of two and few results fall outside the rows. */
-MBOPT_DRAW uint32_t mbopt_feistel_round(const mbopt_sampler *sampler, const mbopt_random *key,
+ * added, not XORed, so the high one needs no power of two and few results fall outside. */
+MBOPT_DRAW uint32_t mbopt_feistel_round(const mbopt_domain *domain, const mbopt_random *key,
                                         uint32_t round, uint32_t x)
 {
-    const uint32_t bits = sampler->low_bits, count = sampler->high_count;
+    const uint32_t bits = domain->low_bits, count = domain->high_count;
     const uint32_t tweak = round * 0x9e3779b9u;
     const uint32_t low_key = (round % 2 ? key->word[2] : key->word[0]) + tweak;
     const uint32_t high_key = (round % 2 ? key->word[3] : key->word[1]) + tweak;
@@ -65,15 +65,57 @@ MBOPT_DRAW uint32_t mbopt_feistel_round(const mbopt_sampler *sampler, const mbop
     return (high >= count ? high - count : high) << bits | low;
 }
 
-/* Follows the network's cycle from x to the next value that is a row. */
-MBOPT_DRAW mbopt_row_id mbopt_permute(const mbopt_sampler *sampler, const mbopt_random *key,
-                                      uint32_t x)
+/* Follows the network's cycle from x to the next value in the domain. */
+MBOPT_DRAW uint32_t mbopt_permute(const mbopt_domain *domain, const mbopt_random *key, uint32_t x)
 {
     do {
-        for (uint32_t round = 0; round < sampler->rounds; round++)
-            x = mbopt_feistel_round(sampler, key, round, x);
-    } while (x >= sampler->rows);
+        for (uint32_t round = 0; round < domain->rounds; round++)
+            x = mbopt_feistel_round(domain, key, round, x);
+    } while (x >= domain->size);
     return x;
+}
+
+/* ---- Blocks. A pass lays them in *slots* in a fresh order, with any short one last, and shuffles
+ * the *places* in each window of slots. They are cut from a fresh first row, and wrap around. ----
+ */
+
+MBOPT_DRAW mbopt_random mbopt_window_key(const mbopt_random *key, uint32_t window)
+{
+    mbopt_random own;
+    for (int i = 0; i < 4; i++) {
+        const uint32_t bits = mbopt_keyed_hash(window, key->word[i]);
+        own.word[i] = bits ^ bits >> 16;
+    }
+    return own;
+}
+
+MBOPT_DRAW uint32_t mbopt_first_block_row(const mbopt_sampler *sampler, const mbopt_random *key)
+{
+    return (key->word[0] ^ key->word[1] ^ key->word[2] ^ key->word[3]) * (uint64_t)sampler->rows >>
+           32;
+}
+
+/* What to permute to find the block at a place. The short block's answer is not used. */
+MBOPT_DRAW uint32_t mbopt_slot_of(const mbopt_sampler *sampler, uint32_t place)
+{
+    const uint32_t slot = place >> sampler->block_bits;
+    return slot < sampler->order.size ? slot : 0;
+}
+
+MBOPT_DRAW mbopt_row_id mbopt_row_in_block(const mbopt_sampler *sampler, uint32_t first_row,
+                                           uint32_t block, uint32_t place)
+{
+    const uint32_t bits = sampler->block_bits, to_end = (uint32_t)sampler->rows - first_row;
+    const uint32_t offset =
+        place >> bits < sampler->order.size ? block << bits | (place & ((1u << bits) - 1)) : place;
+    return offset < to_end ? offset + first_row : offset - to_end;
+}
+
+MBOPT_DRAW mbopt_row_id mbopt_row_at_place(const mbopt_sampler *sampler, const mbopt_random *key,
+                                           uint32_t place)
+{
+    const uint32_t block = mbopt_permute(&sampler->order, key, mbopt_slot_of(sampler, place));
+    return mbopt_row_in_block(sampler, mbopt_first_block_row(sampler, key), block, place);
 }
 
 /* `key` is mbopt_philox(seed, the batch's stream). */
@@ -84,5 +126,10 @@ MBOPT_DRAW mbopt_row_id mbopt_draw(const mbopt_sampler *sampler, const mbopt_ran
         return position;
     if (sampler->kind == MBOPT_SAMPLING_REPLACE)
         return mbopt_draw_uniform(sampler, position);
-    return mbopt_permute(sampler, key, position);
+    if (sampler->kind != MBOPT_SAMPLING_BLOCKS)
+        return mbopt_permute(&sampler->order, key, position);
+    const mbopt_window window = mbopt_window_at(sampler, position);
+    const mbopt_random own = mbopt_window_key(key, window.index);
+    return mbopt_row_at_place(
+        sampler, key, window.first + mbopt_permute(&window.domain, &own, position - window.first));
 }

@@ -136,8 +136,11 @@ mbopt_sampler mbopt_plan_sampler(const mbopt_options *options, int64_t rows)
 {
     const int64_t size = options->batch_size == MBOPT_AUTO ? NAMED_BATCH_SIZE : options->batch_size;
     /* `full` is gradient descent under every kind of sampling. */
-    return mbopt_sampler_make(size == MBOPT_FULL_BATCH ? MBOPT_SAMPLING_CYCLIC : options->sampling,
-                              options->seed, rows, size, options->drop_last);
+    mbopt_sampler sampler =
+        mbopt_sampler_make(size == MBOPT_FULL_BATCH ? MBOPT_SAMPLING_CYCLIC : options->sampling,
+                           options->seed, rows, size, options->drop_last);
+    mbopt_sampler_set_blocks(&sampler, options->block_rows, options->window_blocks);
+    return sampler;
 }
 
 mbopt_status mbopt_plan_check_length(const mbopt_sampler *sampler, double steps)

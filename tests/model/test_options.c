@@ -181,7 +181,7 @@ static void test_every_listed_word_is_accepted(void)
     for (size_t i = 0; mbopt_option_at(i); i++)
         for (const char *const *word = mbopt_option_at(i)->choices; word && *word; word++, words++)
             ASSERT_OK(mbopt_options_set(&options, mbopt_option_at(i)->name, *word));
-    CU_ASSERT(words == 5 + 3 + 10 + 3 + 9 + 4 + 3 + 3 + 5 + 3 + 4); /* the enums of mbopt.h */
+    CU_ASSERT(words == 5 + 3 + 10 + 3 + 9 + 5 + 3 + 3 + 5 + 3 + 4); /* the enums of mbopt.h */
     CU_ASSERT_STRING_EQUAL(mbopt_option_choice("optimizer", MBOPT_OPTIMIZER_SGD), "sgd");
 }
 

@@ -40,7 +40,8 @@ static void test_every_list_at_once(void)
 {
     static const mbopt_optimizer optimizers[] = {MBOPT_OPTIMIZER_NESTEROV, MBOPT_OPTIMIZER_ADAM};
     static const mbopt_sampling samplings[] = {MBOPT_SAMPLING_SHUFFLE, MBOPT_SAMPLING_CYCLIC,
-                                               MBOPT_SAMPLING_REPLACE, MBOPT_SAMPLING_SUBSET};
+                                               MBOPT_SAMPLING_REPLACE, MBOPT_SAMPLING_SUBSET,
+                                               MBOPT_SAMPLING_BLOCKS};
     static const int64_t sizes[] = {1, 5, 12};
     static const double penalties[] = {0.0, 0.5};
     mbopt_grid grid = MBOPT_GRID_INIT;
@@ -51,7 +52,8 @@ static void test_every_list_at_once(void)
     SET_LIST(grid, rates, rate_count, rates);
     grid.seeds = 2;
     grid.target = 0.0;
-    hold_to_reference(table_make(29, 6, 2, 1), method("steps=7 seed=40"), &grid, 288);
+    hold_to_reference(table_make(29, 6, 2, 1),
+                      method("steps=7 seed=40 block-rows=2 window-blocks=3"), &grid, 360);
 }
 
 /* Batches that straddle tiles, end passes short or early, and share rows with the others. */

@@ -267,9 +267,10 @@ reference reference_train(const table *data, const mbopt_options *options)
     reference snapshot = fit;
     snapshot.weights = full + size;
 
-    const mbopt_sampler sampler = mbopt_sampler_make(
+    mbopt_sampler sampler = mbopt_sampler_make(
         options->batch_size == MBOPT_FULL_BATCH ? MBOPT_SAMPLING_CYCLIC : options->sampling,
         options->seed, data->rows, options->batch_size, options->drop_last);
+    mbopt_sampler_set_blocks(&sampler, options->block_rows, options->window_blocks);
     for (int64_t step = 0; step < options->steps; step++) {
         const mbopt_batch batch = mbopt_batch_at(&sampler, step);
         const mbopt_random key = mbopt_philox(options->seed, batch.stream);

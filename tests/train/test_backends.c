@@ -27,7 +27,9 @@ static mbopt_options method_number(int number, const shape *size)
     mbopt_options options = backend;
     options.optimizer = MBOPT_OPTIMIZER_SGD + number % 8;
     options.loss = size->classes ? for_classes[number % 5] : for_values[number / 3 % 2];
-    options.sampling = number % 7 % 4;
+    options.sampling = number % 7 % 5;
+    options.block_rows = 4;
+    options.window_blocks = 3;
     options.schedule = MBOPT_SCHEDULE_CONSTANT + number % 9 % 4;
     options.scale = number % 11 % 3;
     options.eps_place = number / 8 % 2 ? MBOPT_EPS_INSIDE : MBOPT_EPS_OUTSIDE;

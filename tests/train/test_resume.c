@@ -141,7 +141,8 @@ static void test_every_rule_schedule_and_sampling(void)
                                         "adam",     "adamw",    "svrg"};
     static const char *const schedules[] = {"constant", "inv-sqrt", "linear",   "cosine",
                                             "inv",      "step",     "restarts", "plateau"};
-    static const char *const samplings[] = {"shuffle", "cyclic", "replace", "subset"};
+    static const char *const samplings[] = {"shuffle", "cyclic", "replace", "subset",
+                                            "blocks block-rows=4 window-blocks=3"};
     uint64_t state = 1;
     for (int trial = 0; trial < 108; trial++) {
         const int classes = (int[]){2, 0, 3, 2, 5}[trial % 5];
@@ -153,7 +154,7 @@ static void test_every_rule_schedule_and_sampling(void)
         char flags[400];
         int length = snprintf(flags, sizeof flags,
                               "optimizer=%s schedule=%s sampling=%s loss=%s steps=70 lr=0.002",
-                              rules[trial % 9], schedules[trial % 8], samplings[trial / 8 % 4],
+                              rules[trial % 9], schedules[trial % 8], samplings[trial / 2 % 5],
                               classes ? "logistic" : "huber");
         const char *extras[5];
         extras[0] = PICK(&state, "batch-size=2", "batch-size=2 drop-last", "batch-size=1",

@@ -36,14 +36,16 @@ static void test_philox_gives_its_published_bits(void)
     CU_ASSERT(memcmp(bits.word, expected, sizeof expected) == 0);
 }
 
-static void test_a_shuffled_epoch_has_every_row_once(void)
+static void expect_every_row_once_an_epoch(mbopt_sampling kind)
 {
     uint64_t seed = 1;
     for (int trial = 0; trial < 400; trial++) {
         const int64_t rows = trial < 300 ? trial + 1 : 1 + (int64_t)exp2(random_unit(&seed) * 17);
         const int64_t size = 1 + (int64_t)(random_unit(&seed) * (double)rows);
-        const mbopt_sampler sampler =
-            mbopt_sampler_make(MBOPT_SAMPLING_SHUFFLE, seed, rows, size, false);
+        mbopt_sampler sampler = mbopt_sampler_make(kind, seed, rows, size, false);
+        if (trial % 4)
+            mbopt_sampler_set_blocks(&sampler, (int64_t)exp2(random_unit(&seed) * 9),
+                                     (int64_t)exp2(random_unit(&seed) * 6));
         const int64_t steps = (rows + size - 1) / size;
         mbopt_row_id *ids = calloc(size, sizeof *ids);
         char *seen = calloc(rows, 1);
@@ -56,6 +58,92 @@ static void test_a_shuffled_epoch_has_every_row_once(void)
         CU_ASSERT(drawn == rows && distinct == rows);
         free(ids);
         free(seen);
+    }
+}
+
+static void test_a_shuffled_epoch_has_every_row_once(void)
+{
+    expect_every_row_once_an_epoch(MBOPT_SAMPLING_SHUFFLE);
+    expect_every_row_once_an_epoch(MBOPT_SAMPLING_BLOCKS);
+}
+
+static mbopt_sampler blocks_of(int64_t rows, int64_t batch_size, int64_t block_rows,
+                               int64_t window_blocks)
+{
+    mbopt_sampler sampler = mbopt_sampler_make(MBOPT_SAMPLING_BLOCKS, 11, rows, batch_size, false);
+    mbopt_sampler_set_blocks(&sampler, block_rows, window_blocks);
+    return sampler;
+}
+
+/* A run is a stretch of rows, which may wrap around. Blocks seldom happen to be neighbours. */
+static void test_a_window_is_a_few_long_runs_in_no_order(void)
+{
+    enum { ROWS = 100003, BLOCK = 32, BLOCKS = 8, WINDOW = BLOCK * BLOCKS, WINDOWS = 100 };
+    const mbopt_sampler sampler = blocks_of(ROWS, WINDOW, BLOCK + 9, BLOCKS);
+    static int window_of[ROWS];
+    int all_runs = 0, in_order = 0;
+    for (int step = 1; step <= WINDOWS; step++) {
+        mbopt_row_id ids[WINDOW] = {0};
+        int64_t count;
+        draw_batch(&sampler, step, &count, ids);
+        int runs = 0;
+        for (int i = 0; i < WINDOW; i++)
+            window_of[ids[i]] = step;
+        for (int i = 0; i < WINDOW; i++) {
+            runs += window_of[(ids[i] + 1) % ROWS] != step;
+            in_order += i > 0 && ids[i] == ids[i - 1] + 1;
+        }
+        CU_ASSERT(runs <= BLOCKS);
+        all_runs += runs;
+    }
+    CU_ASSERT(all_runs > 0.98 * BLOCKS * WINDOWS && in_order < 2 * WINDOWS);
+}
+
+/* Also the rows of the short block, which is always in the last window. */
+static void test_blocks_put_any_row_anywhere(void)
+{
+    enum { ROWS = 43 };
+    const mbopt_sampler sampler = blocks_of(ROWS, 1, 4, 3);
+    int counts[ROWS * ROWS] = {0};
+    for (int64_t epoch = 0, count; epoch < 100000; epoch++) {
+        mbopt_row_id row = 0;
+        draw_batch(&sampler, epoch * ROWS + epoch % ROWS, &count, &row);
+        counts[epoch % ROWS * ROWS + row]++;
+    }
+    assert_uniform(counts, ROWS * ROWS, 0);
+}
+
+/* With the labels sorted, a batch's share of one class has a variance of 1/4 over its size, plus
+ * 1/4 over the blocks in its window. A last window of few blocks would show in the worst batch. */
+static void test_default_blocks_mix_sorted_labels(void)
+{
+    enum { BATCH = 500, ROWS = 2099 * BATCH };
+    const mbopt_sampler sampler = blocks_of(ROWS, BATCH, MBOPT_AUTO, MBOPT_AUTO);
+    double worst = 0.0;
+    for (int64_t step = 0, count; step < ROWS / BATCH; step++) {
+        mbopt_row_id ids[BATCH] = {0};
+        draw_batch(&sampler, step, &count, ids);
+        int early = 0;
+        for (int i = 0; i < BATCH; i++)
+            early += ids[i] < ROWS / 2;
+        worst = fmax(worst, fabs((double)early / BATCH - 0.5));
+    }
+    CU_ASSERT(worst < 5.0 * sqrt(0.25 / BATCH + 0.25 / 256));
+}
+
+static void test_blocks_reach_the_end_of_the_largest_data_set(void)
+{
+    enum { BATCH = 4096 };
+    const int64_t sizes[] = {MBOPT_AUTO, 1, INT64_C(1) << 40};
+    for (int i = 0; i < 9; i++) {
+        const mbopt_sampler sampler = blocks_of(MBOPT_MAX_ROWS, BATCH, sizes[i / 3], sizes[i % 3]);
+        static mbopt_row_id ids[BATCH];
+        int64_t count, faults = 0;
+        draw_batch(&sampler, sampler.steps_per_pass - 1, &count, ids);
+        for (int64_t a = 0; a < count; a++)
+            for (int64_t b = 0; b < a; b++)
+                faults += ids[a] == ids[b] || ids[a] == MBOPT_MAX_ROWS;
+        CU_ASSERT(count == BATCH - 1 && faults == 0);
     }
 }
 
@@ -182,6 +270,10 @@ int main(void)
     return run_suite("sampler", (CU_TestInfo[]){
                                     TEST(test_philox_gives_its_published_bits),
                                     TEST(test_a_shuffled_epoch_has_every_row_once),
+                                    TEST(test_a_window_is_a_few_long_runs_in_no_order),
+                                    TEST(test_blocks_put_any_row_anywhere),
+                                    TEST(test_default_blocks_mix_sorted_labels),
+                                    TEST(test_blocks_reach_the_end_of_the_largest_data_set),
                                     TEST(test_cyclic_batches_keep_or_drop_the_short_one),
                                     TEST(test_every_order_of_a_few_rows_is_equally_likely),
                                     TEST(test_every_pair_of_rows_is_equally_likely),

@@ -67,7 +67,9 @@ static void check_number(int number, bool lazy)
         options.optimizer = MBOPT_OPTIMIZER_SVRG;
     options.loss = data.dense.classes ? losses[number % 3] : losses[3 + number / 7 % 2];
     options.batch_size = batch_sizes[number % 9];
-    options.sampling = number % 11 % 4;
+    options.sampling = number % 11 % 5;
+    options.block_rows = 2;
+    options.window_blocks = 5;
     options.schedule = MBOPT_SCHEDULE_CONSTANT + number % 13 % 4;
     options.scale = number / 8 % 3;
     options.no_intercept = number % 17 == 4;

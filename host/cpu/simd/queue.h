@@ -25,7 +25,40 @@ MBOPT_INLINE mbopt_batch share_of(mbopt_batch batch, int member, int members)
     return (mbopt_batch){batch.stream, batch.first + begin, end - begin};
 }
 
-/* mbopt_draw() for `count` positions, with the loops turned inside out so that they vectorise. */
+/* mbopt_permute() in place, with the loops turned inside out so that they vectorise. */
+static inline void permute_all(mbopt_domain domain, mbopt_random key, int count,
+                               uint32_t *restrict x)
+{
+    for (uint32_t round = 0; round < domain.rounds; round++)
+        for (int i = 0; i < count; i++)
+            x[i] = mbopt_feistel_round(&domain, &key, round, x[i]);
+    for (int i = 0; i < count; i++)
+        if (x[i] >= domain.size)
+            x[i] = mbopt_permute(&domain, &key, x[i]);
+}
+
+/* Turns consecutive positions into rows, a window at a time. */
+static inline void draw_from_blocks(mbopt_sampler sampler, mbopt_random key, int count,
+                                    mbopt_row_id *restrict ids)
+{
+    const uint32_t first_row = mbopt_first_block_row(&sampler, &key);
+    for (int taken; count > 0; ids += taken, count -= taken) {
+        const mbopt_window window = mbopt_window_at(&sampler, ids[0]);
+        uint32_t blocks[QUEUE_ROWS];
+        taken = (int)mbopt_min(mbopt_min(count, QUEUE_ROWS),
+                               window.first + window.domain.size - ids[0]);
+        for (int i = 0; i < taken; i++)
+            ids[i] -= window.first;
+        permute_all(window.domain, mbopt_window_key(&key, window.index), taken, ids);
+        for (int i = 0; i < taken; i++)
+            blocks[i] = mbopt_slot_of(&sampler, window.first + ids[i]);
+        permute_all(sampler.order, key, taken, blocks);
+        for (int i = 0; i < taken; i++)
+            ids[i] = mbopt_row_in_block(&sampler, first_row, blocks[i], window.first + ids[i]);
+    }
+}
+
+/* mbopt_draw() for `count` positions. */
 static inline void draw_rows(const mbopt_sampler *shared, int64_t stream, int64_t first, int count,
                              mbopt_row_id *restrict ids)
 {
@@ -37,15 +70,10 @@ static inline void draw_rows(const mbopt_sampler *shared, int64_t stream, int64_
     }
     for (int i = 0; i < count; i++)
         ids[i] = (mbopt_row_id)first + i;
-    if (sampler.kind == MBOPT_SAMPLING_CYCLIC)
-        return;
-    const mbopt_random key = mbopt_philox(sampler.seed, stream);
-    for (uint32_t round = 0; round < sampler.rounds; round++)
-        for (int i = 0; i < count; i++)
-            ids[i] = mbopt_feistel_round(&sampler, &key, round, ids[i]);
-    for (int i = 0; i < count; i++)
-        if (ids[i] >= sampler.rows)
-            ids[i] = mbopt_permute(&sampler, &key, ids[i]);
+    if (sampler.kind == MBOPT_SAMPLING_BLOCKS)
+        draw_from_blocks(sampler, mbopt_philox(sampler.seed, stream), count, ids);
+    else if (sampler.kind != MBOPT_SAMPLING_CYCLIC)
+        permute_all(sampler.order, mbopt_philox(sampler.seed, stream), count, ids);
 }
 
 /* A lone thread's batches follow on from one another, so many are drawn as one stretch. */
