@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "job.h"
 #include "report.h"
 
 /* A new length replaces the old, whichever of --epochs and --steps gave that. */
@@ -59,8 +60,9 @@ int resumed_open(command_arguments *arguments, resumed_run *resumed)
         status = mbopt_model_describe_run(resumed->model, &resumed->info);
     if (status == MBOPT_OK)
         status = lay_over(arguments, resumed->model);
-    if (status != MBOPT_OK)
-        return report_status(status);
+    const int outcome = job_report(status);
+    if (outcome != EXIT_SUCCESS)
+        return outcome;
     report_remark("resuming %s run from step %" PRId64 " (epoch %.4g)",
                   resumed->info.finished ? "a finished" : "the", resumed->info.steps,
                   resumed->info.epochs);

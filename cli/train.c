@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "history.h"
 #include "interrupt.h"
+#include "job.h"
 #include "json.h"
 #include "output.h"
 #include "progress.h"
@@ -32,6 +33,7 @@ static const struct argp_option flags[] = {
     MAP_FLAG,
     WEIGHTS_FLAG,
     VALIDATION_FLAGS,
+    ALONE_FLAG,
     JSON_FLAG,
     QUIET_FLAG,
     {0},
@@ -49,6 +51,7 @@ static const command_syntax syntax = {
              "  mbopt train x.npy --labels y.npy --loss squared -o prices.model\n"
              "  mbopt train a9a.xz --validation-fraction 0.1 --early-stopping -o a9a.model\n"
              "  mbopt train a9a.xz --resume a9a.model -o a9a.model\n"
+             "  mpirun -n 4 mbopt train clicks.mbopt --batch-size 65536 -o clicks.model\n"
              "  mbopt train a9a.xz --optimizer nesterov --lr 0.05 --batch-size 256 \\\n"
              "      --epochs 20 --history curve.csv --json",
 };
@@ -95,6 +98,7 @@ static int fit(training *run)
     options.on_remark = report_library_remark;
     options.on_checkpoint = run->checkpoints.is_periodic ? on_checkpoint : NULL;
     options.context = run;
+    options.ranks = job_ranks();
     options.validation = run->data.validation;
     options.history = run->arguments.history != NULL;
     const mbopt_status status =
@@ -102,14 +106,16 @@ static int fit(training *run)
                            : mbopt_train(run->data.rows, &options, &run->model);
     progress_clear();
     interrupt_hold();
-    return run->history_status == EXIT_SUCCESS ? report_status(status) : run->history_status;
+    const int outcome = job_report(status);
+    return outcome == EXIT_SUCCESS ? job_agree(run->history_status) : outcome;
 }
 
 static int save(training *run)
 {
     if (!run->arguments.output)
-        return interrupt_pending() ? training_stopped("nothing was saved, since there was no -o")
-                                   : EXIT_SUCCESS;
+        return interrupt_pending() || mbopt_model_summary(run->model)->stopped
+                   ? training_stopped("nothing was saved, since there was no -o")
+                   : EXIT_SUCCESS;
     return checkpoints_save(&run->checkpoints, run->model);
 }
 
@@ -144,7 +150,7 @@ static json_t *with_extras(const training *run, json_t *object)
         "stopped_early", summary->stopped_early,
         "kept_steps", (json_int_t)summary->kept_steps,
         "kept_epochs", summary->kept_epochs,
-        "validation_rows", (json_int_t)mbopt_data_rows(run->data.validation)));
+        "validation_rows", (json_int_t)summary->validation_rows));
     /* clang-format on */
     return with_validation(object, run->arguments.options.loss, summary->validation);
 }
@@ -154,13 +160,14 @@ static int print_json(const training *run)
     const mbopt_summary *summary = mbopt_model_summary(run->model);
     /* clang-format off */
     return json_print(with_extras(run, json_pack(
-        "{sI sI ss ss si si ss ss so ss ss so sI sI so sb so sI sf sf sf so}",
-        "rows", (json_int_t)mbopt_data_rows(run->data.rows),
+        "{sI sI ss ss si si si ss ss so ss ss so sI sI so sb so sI sf sf sf so}",
+        "rows", (json_int_t)summary->rows,
         "features", (json_int_t)mbopt_data_features(run->data.rows),
         "storage", storage_name(mbopt_data_storage(run->data.rows)),
         "element", element_name(mbopt_data_element(run->data.rows)),
         "classes", mbopt_model_classes(run->model),
         "outputs", mbopt_model_outputs(run->model),
+        "ranks", mbopt_ranks_count(job_ranks()),
         "device", summary->device,
         "engine", summary->engine,
         "detail", json_text_or_null(summary->detail),
@@ -198,13 +205,16 @@ static void print_summary(const training *run)
     const bool stdout_taken =
         output_is_stdout(arguments->output) || output_is_stdout(arguments->history);
     FILE *stream = stdout_taken ? stderr : stdout;
-    fprintf(stream, "data       %" PRId64 " x %" PRId64 ", %s", mbopt_data_rows(run->data.rows),
+    fprintf(stream, "data       %" PRId64 " x %" PRId64 ", %s", summary->rows,
             mbopt_data_features(run->data.rows), storage_name(mbopt_data_storage(run->data.rows)));
     if (mbopt_model_classes(run->model))
         fprintf(stream, ", %d classes", mbopt_model_classes(run->model));
     fprintf(stream, ", loaded in %.3f s\n", run->data.read_seconds + summary->prepare_seconds);
-    fprintf(stream, "device     %s, %s engine (%s)\n", summary->device, summary->engine,
+    fprintf(stream, "device     %s, %s engine (%s)", summary->device, summary->engine,
             summary->detail);
+    if (job_ranks())
+        fprintf(stream, " on each of %d ranks", mbopt_ranks_count(job_ranks()));
+    fputc('\n', stream);
     print_method(stream, summary);
     fprintf(stream, "steps      %" PRId64 " (epoch %.6g), in %.3f s\n", summary->steps,
             summary->epochs, summary->train_seconds);
@@ -219,7 +229,7 @@ static void print_summary(const training *run)
     if (run->data.validation)
         fprintf(stream, "validation %s, on %" PRId64 " rows\n",
                 describe_validation(arguments->options.loss, summary->validation).text,
-                mbopt_data_rows(run->data.validation));
+                summary->validation_rows);
     fprintf(stream, "weights    %" PRId64 " of %" PRId64 " are not zero\n",
             summary->nonzero_weights,
             mbopt_model_outputs(run->model) * mbopt_model_features(run->model));
@@ -244,24 +254,43 @@ static const char *expand_dash(const char *path)
     return path && strcmp(path, "-") == 0 ? "/dev/stdout" : path;
 }
 
+/* Only the first rank has any. */
+static int check_outputs(command_arguments *arguments)
+{
+    if (!job_is_first()) {
+        arguments->output = arguments->history = arguments->checkpoint_every = NULL;
+        arguments->json = false;
+    }
+    arguments->output = expand_dash(arguments->output);
+    arguments->history = expand_dash(arguments->history);
+    if (isatty(STDOUT_FILENO) && output_is_stdout(arguments->output))
+        return report_failure(EXIT_USAGE, "a model is binary, and does not belong on a terminal");
+    return outputs_check(arguments);
+}
+
+static int open_history(training *run)
+{
+    return run->arguments.history
+               ? history_open(&run->history, &run->arguments, run->data.validation,
+                              run->resumed.model ? run->resumed.info.steps : -1)
+               : EXIT_SUCCESS;
+}
+
 int run_train(int argc, char **argv)
 {
-    training run = {.arguments = arguments_parse(&syntax, argc, argv)};
-    run.arguments.output = expand_dash(run.arguments.output);
-    run.arguments.history = expand_dash(run.arguments.history);
-    if (isatty(STDOUT_FILENO) && output_is_stdout(run.arguments.output))
-        return report_failure(EXIT_USAGE, "a model is binary, and does not belong on a terminal");
-    int status = outputs_check(&run.arguments);
+    training run = {.arguments = arguments_parse(&syntax, argc, argv), .data.is_share = true};
+    int status = job_join(&run.arguments);
+    if (status == EXIT_SUCCESS)
+        status = job_agree(check_outputs(&run.arguments));
     if (status == EXIT_SUCCESS && run.arguments.resume)
         status = resumed_open(&run.arguments, &run.resumed);
     if (status == EXIT_SUCCESS)
-        status = checkpoints_open(&run.arguments, &run.checkpoints);
+        status = job_agree(checkpoints_open(&run.arguments, &run.checkpoints));
     run.data.model = run.resumed.model;
     if (status == EXIT_SUCCESS)
         status = training_read(&run.arguments, &run.data);
-    if (status == EXIT_SUCCESS && run.arguments.history)
-        status = history_open(&run.history, &run.arguments, run.data.validation,
-                              run.resumed.model ? run.resumed.info.steps : -1);
+    if (status == EXIT_SUCCESS)
+        status = job_agree(open_history(&run));
     if (status == EXIT_SUCCESS)
         status = fit(&run);
     if (status == EXIT_SUCCESS)
@@ -269,7 +298,9 @@ int run_train(int argc, char **argv)
     checkpoints_close(&run.checkpoints, status);
     status = output_close(&run.history.output, status);
     if (status == EXIT_SUCCESS)
-        status = interrupt_pending() ? report_stop(&run) : print_result(&run);
+        status = interrupt_pending() || mbopt_model_summary(run.model)->stopped
+                     ? report_stop(&run)
+                     : print_result(&run);
     mbopt_model_free(run.model);
     mbopt_model_free(run.resumed.model);
     training_data_free(&run.data);

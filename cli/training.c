@@ -2,10 +2,12 @@
 
 #include <float.h>
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 #include <time.h>
 
 #include "interrupt.h"
+#include "job.h"
 #include "progress.h"
 #include "report.h"
 
@@ -38,8 +40,13 @@ static mbopt_status read_files(const command_arguments *arguments, double fracti
                                training_data *data)
 {
     mbopt_read_options reading = arguments_reading(arguments, data->model);
+    mbopt_options options = arguments->options;
+    options.ranks = data->is_share ? job_ranks() : NULL;
+    reading.share = mbopt_ranks_self(options.ranks);
+    reading.shares = mbopt_ranks_count(options.ranks);
     reading.weights_path = arguments->weights;
-    const mbopt_status status = mbopt_data_read_with(arguments->data, &reading, &data->rows);
+    const mbopt_status status = mbopt_ranks_agree(
+        options.ranks, mbopt_data_read_with(arguments->data, &reading, &data->rows));
     if (status == MBOPT_OK && arguments->validation) {
         reading.labels_path = arguments->validation_labels;
         reading.weights_path = NULL;
@@ -48,8 +55,7 @@ static mbopt_status read_files(const command_arguments *arguments, double fracti
         return mbopt_data_read_with(arguments->validation, &reading, &data->validation);
     }
     if (status == MBOPT_OK && arguments->validation_fraction)
-        return mbopt_data_hold_out(data->rows, &arguments->options, fraction, seed,
-                                   &data->validation);
+        return mbopt_data_hold_out(data->rows, &options, fraction, seed, &data->validation);
     return status;
 }
 
@@ -72,7 +78,7 @@ int training_read(const command_arguments *arguments, training_data *data)
     clock_gettime(CLOCK_MONOTONIC, &end);
     data->read_seconds =
         (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
-    return report_status(status);
+    return job_report(status);
 }
 
 void training_data_free(training_data *data)
@@ -92,6 +98,9 @@ bool training_progress(const command_arguments *arguments, const mbopt_progress 
 int training_stopped(const char *outcome)
 {
     const int signal = interrupt_pending();
+    if (!signal)
+        return report_failure(EXIT_SIGNAL + SIGTERM, "stopped by a signal to another rank; %s",
+                              outcome);
     return report_failure(EXIT_SIGNAL + signal, "stopped by signal %d (%s); %s", signal,
                           strsignal(signal), outcome);
 }

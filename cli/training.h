@@ -6,6 +6,7 @@
 typedef struct {
     mbopt_data *rows;
     mbopt_data *validation; /* NULL if none was asked for */
+    bool is_share;          /* each rank reads only its share of the rows */
     double read_seconds;
     const mbopt_model *model; /* set it before reading, for the files of a resumed run */
 } training_data;

@@ -462,6 +462,8 @@ typedef struct mbopt_summary {
     int64_t kept_steps; /* where the model's weights are from; early stopping may go back */
     double kept_epochs;
     int64_t averaged; /* how many iterates had been averaged by then */
+
+    int64_t rows, validation_rows; /* of all the ranks */
 } mbopt_summary;
 
 /* How training went; NULL for a model that was loaded. It lives as long as the model. */

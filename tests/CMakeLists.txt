@@ -49,6 +49,6 @@ function(mbopt_add_backend_tests name program)
   endforeach()
 endfunction()
 
-foreach(part input model train sweep stepper library cli)
+foreach(part input model train sweep stepper library cli ranks)
   add_subdirectory(${part})
 endforeach()

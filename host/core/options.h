@@ -23,6 +23,12 @@ static inline bool mbopt_averages(const mbopt_options *options)
     return options->average || options->average_from != MBOPT_AUTO;
 }
 
+/* From a caller's options, however unsound the rest of them are. */
+static inline mbopt_ranks *mbopt_options_ranks(const mbopt_options *given)
+{
+    return given && given->size > offsetof(mbopt_options, ranks) ? given->ranks : NULL;
+}
+
 /* Drops the callbacks and what the caller lent, for options that outlive the call. */
 static inline void mbopt_options_detach(mbopt_options *options)
 {

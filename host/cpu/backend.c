@@ -255,8 +255,10 @@ static mbopt_status cpu_gradients(mbopt_session *base, const mbopt_pass *pass)
     mbopt_workspace *grader = &session->grader;
     mbopt_cpu_model *model = &grader->model;
     if (!grader->pool.pages || model->problem.outputs != pass->count * problem->outputs) {
+        mbopt_problem alone = *problem; /* or it would make room to list all the rows */
+        alone.ranks = NULL;
         mbopt_workspace_close(grader);
-        const mbopt_status status = mbopt_workspace_open(problem, pass->count, &session->options,
+        const mbopt_status status = mbopt_workspace_open(&alone, pass->count, &session->options,
                                                          problem->rows.count, grader);
         if (status)
             return status;

@@ -136,6 +136,7 @@ static void set_anchors(const mbopt_workspace *workspace)
     mbopt_sum_gradients(workspace, false);
     for (int64_t i = 0; i < model->problem.outputs * model->width; i++)
         model->velocity[i] = (float)mbopt_mean_gradient(workspace, i);
+    mbopt_mean_amid_steps(&model->problem, model->velocity, model->problem.outputs * model->width);
 }
 
 void mbopt_group_run(const mbopt_group *group, const mbopt_leg *leg)

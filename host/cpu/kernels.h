@@ -27,13 +27,14 @@ typedef struct {
 
 /* One thread's own memory. */
 typedef struct {
-    float *tile;      /* [tile_rows][width] */
-    float *scores;    /* [outputs][MBOPT_MAX_TILE_ROWS]; the slopes replace them */
-    float *gradient;  /* [outputs][width] */
-    float *posted[2]; /* for the other threads to read; steps take the two in turn */
-    float *copy;      /* room for the weights, velocity and squares, in that order */
-    double *long_sum; /* carries the gradient of a very large batch, or of a pass */
-    double *run_sums; /* [2][runs], for a pass */
+    float *tile;            /* [tile_rows][width] */
+    float *scores;          /* [outputs][MBOPT_MAX_TILE_ROWS]; the slopes replace them */
+    float *gradient;        /* [outputs][width] */
+    float *posted[2];       /* for the other threads to read; steps take the two in turn */
+    float *copy;            /* room for the weights, velocity and squares, in that order */
+    double *long_sum;       /* carries the gradient of a very large batch, or of a pass */
+    mbopt_row_id *own_rows; /* of a batch, under ranks */
+    double *run_sums;       /* [2][runs], for a pass */
 } mbopt_cpu_scratch;
 
 typedef enum {
@@ -54,6 +55,12 @@ typedef struct {
     const mbopt_cpu_scratch *scratch; /* one each */
     mbopt_arrivals *arrivals;
 } mbopt_cpu_team;
+
+/* The room that a list of this rank's rows of a batch takes; none without ranks. */
+MBOPT_INLINE int64_t mbopt_own_rows_room(const mbopt_problem *problem, int64_t batch_size)
+{
+    return problem->ranks ? batch_size + 1 : 0;
+}
 
 /* A float32 sum takes this many rows at most before it moves into `long_sum`. */
 enum { MBOPT_SHORT_SUM_ROWS = 8192 };

@@ -46,7 +46,9 @@ static double step_seconds(const mbopt_problem *problem, int64_t batch_size, int
 mbopt_team_plan mbopt_team_of(const mbopt_problem *problem, int64_t batch_size, int size)
 {
     mbopt_team_plan best = {size, MBOPT_SHARE_ROWS, INFINITY};
-    for (int sharing = MBOPT_SHARE_ROWS; sharing <= MBOPT_SHARE_COLUMNS; sharing++) {
+    const int last = problem->ranks ? MBOPT_SHARE_ROWS : MBOPT_SHARE_COLUMNS;
+    batch_size = mbopt_ceil_div(batch_size, mbopt_ranks_count(problem->ranks));
+    for (int sharing = MBOPT_SHARE_ROWS; sharing <= last; sharing++) {
         const double seconds = 20e-9 + step_seconds(problem, batch_size, size, sharing);
         if (seconds < best.step_seconds)
             best = (mbopt_team_plan){size, sharing, seconds};

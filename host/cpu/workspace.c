@@ -63,6 +63,8 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
             scratch.posted[turn] = mbopt_carve(pool, state, sizeof(float));
         scratch.copy = mbopt_carve(pool, 3 * state, sizeof(float));
         scratch.long_sum = mbopt_carve(pool, batch_size ? weights : 0, sizeof(double));
+        scratch.own_rows = mbopt_carve(pool, mbopt_own_rows_room(&model->problem, batch_size),
+                                       sizeof(mbopt_row_id));
         scratch.run_sums = mbopt_carve(pool, outputs / model->run_outputs, 2 * sizeof(double));
         if (workspace->scratch)
             workspace->scratch[thread] = scratch;

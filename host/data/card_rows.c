@@ -17,7 +17,7 @@ mbopt_status mbopt_view_rows(const mbopt_rows *rows, mbopt_row_id *ids, int64_t 
                              mbopt_row_view *view)
 {
     *view = (mbopt_row_view){*rows, NULL};
-    if (!rows->on_card)
+    if (!rows->on_card || count == 0)
         return MBOPT_OK;
     float *fetched = malloc(count * rows->features * sizeof *fetched);
     if (!fetched)

@@ -8,10 +8,14 @@
 #include "data/targets.h"
 #include "math/draw.h"
 #include "math/loss.h"
+#include "ranks/ranks.h"
 
-/* A class, or all the rows of a regression. Both counts fall as its rows go by. */
+/* A class, or all the rows of a regression. Its rows are shuffled, and the first few are held out.
+ * That takes only a row's number within it, so ranks pick as one process would. */
 typedef struct {
-    int64_t rows, wanted;
+    mbopt_sampler order;
+    mbopt_random key;
+    int64_t wanted;
 } stratum;
 
 static mbopt_status no_memory(const mbopt_data *data)
@@ -20,43 +24,49 @@ static mbopt_status no_memory(const mbopt_data *data)
 }
 
 /* Running totals are rounded, so that many small classes come to the right share between them.
- * Each keeps a row to train on. Returns the total. */
-static int64_t set_quotas(stratum *strata, int count, double fraction)
+ * Each keeps a row to train on. The keys are from streams of Philox that no sampler uses. */
+static void set_quotas(const int64_t *sizes, int count, double fraction, uint64_t seed,
+                       stratum *strata)
 {
-    int64_t rows = 0, wanted = 0;
-    for (stratum *own = strata; own < strata + count; own++) {
-        const int64_t before = llround(fraction * (double)rows);
-        rows += own->rows;
-        own->wanted =
-            mbopt_min(llround(fraction * (double)rows) - before, mbopt_max(own->rows - 1, 0));
-        wanted += own->wanted;
+    int64_t rows = 0;
+    for (int k = 0; k < count; k++) {
+        const int64_t before = llround(fraction * (double)rows), size = mbopt_max(sizes[k], 1);
+        rows += sizes[k];
+        strata[k] = (stratum){mbopt_sampler_make(MBOPT_SAMPLING_SUBSET, seed, size, 1, false),
+                              mbopt_philox(seed, -2 - k),
+                              mbopt_min(llround(fraction * (double)rows) - before, size - 1)};
     }
-    return wanted;
 }
 
-/* Selection sampling (Knuth's Algorithm S), on streams of Philox that no sampler uses. */
-static mbopt_status choose_rows(const mbopt_data *data, const float *targets, int classes,
-                                double fraction, uint64_t seed, bool *chosen)
+static mbopt_status choose_rows(mbopt_ranks *ranks, const mbopt_data *data, const float *targets,
+                                int classes, double fraction, uint64_t seed, bool *chosen)
 {
     const int64_t rows = data->rows.count;
-    stratum *strata = calloc(classes + 1, sizeof *strata);
-    if (!strata)
+    const int count = classes ? classes : 1;
+    stratum *strata = calloc(count, sizeof *strata);
+    int64_t *sizes = calloc(count, 2 * sizeof *sizes), total = 0;
+    if (!strata || !sizes) {
+        free(strata);
+        free(sizes);
         return no_memory(data);
+    }
+    int64_t *passed = sizes + count;
     for (int64_t i = 0; i < rows; i++)
-        strata[classes ? (int)targets[i] : 0].rows++;
-    const int64_t total = set_quotas(strata, classes + 1, fraction);
-    for (int64_t i = 0; i < rows; i++) {
-        stratum *own = &strata[classes ? (int)targets[i] : 0];
-        const mbopt_sampler rest = {.seed = seed, .rows = own->rows--};
-        chosen[i] = mbopt_draw_uniform(&rest, -2 - i) < own->wanted;
-        own->wanted -= chosen[i];
+        sizes[classes ? (int)targets[i] : 0]++;
+    const mbopt_status status = mbopt_ranks_scan(ranks, sizes, passed, count);
+    set_quotas(sizes, count, fraction, seed, strata);
+    for (int64_t i = 0; !status && i < rows; i++) {
+        const int k = classes ? (int)targets[i] : 0;
+        chosen[i] = mbopt_draw(&strata[k].order, &strata[k].key, passed[k]++) < strata[k].wanted;
+        total += chosen[i];
     }
     free(strata);
-    if (total > 0)
-        return MBOPT_OK;
-    return mbopt_fail(MBOPT_ERR_DATA,
-                      "%s has too few rows%s to hold out %g of them for validation: %" PRId64,
-                      data->name, classes ? " in each class" : "", fraction, rows);
+    free(sizes);
+    if (status || (total > 0 && total < rows))
+        return status;
+    return mbopt_fail(
+        MBOPT_ERR_DATA, "%s has too few rows%s%s to hold out %g of them for validation: %" PRId64,
+        data->name, classes ? " in each class" : "", ranks ? " on each rank" : "", fraction, rows);
 }
 
 /* Labels that do not suit the loss get the same errors as in training, but no remarks yet. */
@@ -65,14 +75,14 @@ static mbopt_status choose_by_labels(const mbopt_data *data, mbopt_options *opti
 {
     mbopt_classes classes = {0};
     float *targets = NULL;
-    mbopt_options_detach(options);
+    options->on_remark = NULL;
     mbopt_status status = mbopt_loss_classifies(options->loss)
                               ? mbopt_classes_find(data, options, &classes)
                               : MBOPT_OK;
     if (!status)
         status = mbopt_targets_make(data, &classes, &targets);
     if (!status)
-        status = choose_rows(data, targets, classes.count, fraction, seed, chosen);
+        status = choose_rows(options->ranks, data, targets, classes.count, fraction, seed, chosen);
     free(targets);
     mbopt_classes_free(&classes);
     return status;
@@ -102,18 +112,17 @@ mbopt_status mbopt_data_hold_out(mbopt_data *data, const mbopt_options *given, d
     mbopt_status status = check_call(data, fraction, held_out);
     if (!status)
         status = mbopt_options_import(given, &options);
-    if (status)
-        return status;
-    bool *chosen = calloc(data->rows.count, sizeof *chosen);
-    if (!chosen)
-        return no_memory(data);
-    status = choose_by_labels(data, &options, fraction, seed, chosen);
+    bool *chosen = status ? NULL : calloc(data->rows.count, sizeof *chosen);
     if (!status)
-        status = mbopt_data_move_rows(data, chosen, held_out);
+        status =
+            chosen ? choose_by_labels(data, &options, fraction, seed, chosen) : no_memory(data);
+    const mbopt_status agreed = mbopt_ranks_agree(mbopt_options_ranks(given), status);
+    if (!status)
+        status = agreed ? agreed : mbopt_data_move_rows(data, chosen, held_out);
     if (!status) {
         (*held_out)->held_fraction = fraction;
         (*held_out)->held_seed = seed;
     }
     free(chosen);
-    return status;
+    return agreed ? agreed : status;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/error.h"
-#include "data/labels.h"
+#include "data/all_labels.h"
 #include "data/recipe.h"
 
 enum { MANY_NUMERIC_CLASSES = 20 };
@@ -160,9 +160,16 @@ mbopt_status mbopt_classes_find(const mbopt_data *data, const mbopt_options *opt
     if (options->classes || options->class_count)
         return list_classes(options, classes);
     mbopt_status status = require_labels(data);
+    mbopt_labels *united = NULL;
+    if (status == MBOPT_OK && options->ranks)
+        status = mbopt_labels_unite(options->ranks, data->labels, &united);
+    const mbopt_labels *labels = united ? united : data->labels;
     if (status == MBOPT_OK)
-        status = check_classes(data->labels, options);
-    return status ? status : sort_classes(data->labels, classes);
+        status = check_classes(labels, options);
+    if (status == MBOPT_OK)
+        status = sort_classes(labels, classes);
+    mbopt_labels_free(united);
+    return status;
 }
 
 mbopt_status mbopt_classes_copy(const mbopt_classes *from, mbopt_classes *to)

@@ -139,9 +139,8 @@ mbopt_status mbopt_ranks_reduce(mbopt_ranks *ranks, mbopt_reduction how, void *v
 mbopt_status mbopt_ranks_mean(mbopt_ranks *ranks, int64_t own, int64_t all, double *means,
                               int64_t count)
 {
-    const double share = (double)own / (double)all;
     for (int64_t i = 0; ranks && i < count; i++)
-        means[i] *= share;
+        means[i] *= (double)own / (double)all;
     return mbopt_ranks_reduce(ranks, MBOPT_ADD_DOUBLES, means, count);
 }
 

@@ -27,19 +27,21 @@ typedef struct {
 static picker picker_for(mbopt_bends bends, int64_t picks)
 {
     const double sure =
-        picks >= bends.count ? 0.0 : bends.mean * (double)bends.count / (double)picks;
-    return (picker){bends, sure, .skipped = sure > 0.0 || bends.row_step > 1};
+        picks >= bends.rows.all ? 0.0 : bends.mean * (double)bends.rows.all / (double)picks;
+    return (picker){bends, sure, .skipped = sure > 0.0 || bends.rows.step > 1};
 }
 
 static bool pick_more(picker *own, int most)
 {
     const mbopt_bends *bends = &own->bends;
-    const float sure = (float)own->sure_bend, share = 1.0f / (float)bends->count;
-    for (own->count = 0; own->next < bends->count && own->count < most; own->next++) {
+    const float sure = (float)own->sure_bend, share = 1.0f / (float)bends->rows.all;
+    for (own->count = 0; own->next < bends->rows.count && own->count < most; own->next++) {
         const float bend = bends->values[own->next * bends->stride];
-        own->ids[own->count] = own->next * bends->row_step;
+        own->ids[own->count] = bends->rows.first_row + own->next * bends->rows.step;
         own->weights[own->count] = (bend > sure ? bend : sure) * share;
-        own->count += bend > sure * 0x1p-32f * (float)mbopt_keyed_hash(own->next, 0x9e3779b9u);
+        own->count +=
+            bend >
+            sure * 0x1p-32f * (float)mbopt_keyed_hash(bends->rows.first + own->next, 0x9e3779b9u);
     }
     return own->count > 0;
 }
@@ -120,12 +122,16 @@ mbopt_status mbopt_find_moments(mbopt_curvature *curvature, mbopt_bends bends, i
     if (!sums)
         return MBOPT_NO_MEMORY_TO_SOLVE;
     picker rows = picker_for(bends, sparse ? INT64_MAX : picks);
-    double total = 0.0;
+    moments *last = &sums[problem->rows.features]; /* the rows' weights add up here */
     mbopt_status status = MBOPT_OK;
     if (sparse)
-        sum_sparse(curvature, bends, sums, &total);
+        sum_sparse(curvature, bends, sums, &last->sum);
     else
-        status = sum_dense(curvature, &rows, sums, &total);
+        status = sum_dense(curvature, &rows, sums, &last->sum);
+    if (!status)
+        status = mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_DOUBLES, sums,
+                                    2 * (problem->rows.features + 1));
+    const double total = last->sum;
     const double least = unseen_spread(curvature, &rows, picks);
     for (int64_t j = 0; total > 0.0 && j < problem->rows.features; j++) {
         const double mean = problem->intercept ? sums[j].sum / total : 0.0;
@@ -175,58 +181,106 @@ static void finish_diagonal(const mbopt_curvature *curvature, int output, bool s
     }
 }
 
-/* The sums are float32, so their rounding can leave a pivot below zero unless it is lifted. */
-static mbopt_status find_factor(const mbopt_curvature *curvature, int output, picker start,
-                                int64_t width, float *tile, bool *weak)
+/* One try at the factors that are still `wanted`, a flag for each output. */
+typedef struct {
+    mbopt_curvature *curvature;
+    const mbopt_cpu_kernels *kernels;
+    mbopt_bends bends;
+    int64_t picks, order, width;
+    int threads;
+    float *tiles;
+    bool *wanted;
+} factoring;
+
+static picker picker_of(const factoring *work, int output)
 {
-    static const double FIRST_LIFT = 1e-6;
-    const mbopt_cpu_kernels *kernels = mbopt_cpu_kernels_for(curvature->options->simd);
-    const int64_t order = curvature->problem->rows.features + 1, size = mbopt_triangle_size(order);
-    double *triangle = curvature->factors + output * size;
-    for (double lift = FIRST_LIFT;; lift *= 8.0) {
-        picker rows = start;
-        memset(triangle, 0, size * sizeof *triangle);
-        const mbopt_status status =
-            lift < 1.0 ? sum_products(curvature, kernels, &rows, width, tile, triangle) : MBOPT_OK;
-        finish_diagonal(curvature, output, rows.skipped, triangle);
-        const double least = kernels->factorise(triangle, order, lift);
-        *weak = !(least > lift) || lift > FIRST_LIFT;
-        if (status || least > -0.5 * lift || lift >= 1.0)
-            return status;
-    }
+    mbopt_bends bends = work->bends;
+    bends.values += output;
+    bends.mean = work->curvature->levels[output];
+    return picker_for(bends, work->picks);
 }
 
+static double *triangle_of(const factoring *work, int output)
+{
+    return work->curvature->factors + output * mbopt_triangle_size(work->order);
+}
+
+/* Unless it `multiplies`, they are only cleared. */
+static mbopt_status sum_triangles(const factoring *work, bool multiplies)
+{
+    const mbopt_problem *problem = work->curvature->problem;
+    const int64_t size = mbopt_triangle_size(work->order);
+    _Atomic mbopt_status status = MBOPT_OK;
+#pragma omp parallel for schedule(dynamic) num_threads(work->threads)
+    for (int k = 0; k < problem->outputs; k++) {
+        if (!work->wanted[k])
+            continue;
+        picker rows = picker_of(work, k);
+        float *tile = work->tiles + omp_get_thread_num() * work->width * PICKS_AT_ONCE;
+        memset(triangle_of(work, k), 0, size * sizeof(double));
+        if (!status && multiplies)
+            status = sum_products(work->curvature, work->kernels, &rows, work->width, tile,
+                                  triangle_of(work, k));
+    }
+    for (int k = 0; !status && k < problem->outputs; k++)
+        if (work->wanted[k])
+            status =
+                mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_DOUBLES, triangle_of(work, k), size);
+    return status;
+}
+
+/* Returns whether any is still wanted. */
+static bool factorise_triangles(const factoring *work, double lift)
+{
+    bool weak = false, fails = false;
+#pragma omp parallel for schedule(dynamic) num_threads(work->threads) reduction(|| : weak, fails)
+    for (int k = 0; k < work->curvature->problem->outputs; k++) {
+        if (!work->wanted[k])
+            continue;
+        finish_diagonal(work->curvature, k, picker_of(work, k).skipped, triangle_of(work, k));
+        const double least = work->kernels->factorise(triangle_of(work, k), work->order, lift);
+        work->wanted[k] = !(least > -0.5 * lift) && lift < 1.0;
+        weak = weak || !(least > lift);
+        fails = fails || work->wanted[k];
+    }
+    work->curvature->is_weak |= weak;
+    return fails;
+}
+
+/* The sums are float32, so their rounding can leave a pivot below zero unless it is lifted. */
 mbopt_status mbopt_find_factors(mbopt_curvature *curvature, mbopt_bends bends, int64_t picks)
 {
     const mbopt_problem *problem = curvature->problem;
-    const int64_t order = problem->rows.features + 1, size = mbopt_triangle_size(order);
+    const int outputs = problem->outputs;
+    const int64_t order = problem->rows.features + 1;
     const int64_t width = mbopt_round_up(order, MBOPT_OUTER_PRODUCT_PADDING);
     /* A card's rows are fetched by the calling thread, which gets the message if that fails. */
     const int threads =
         problem->rows.on_card
             ? 1
-            : (int)mbopt_min(mbopt_thread_limit(curvature->options->threads), problem->outputs);
+            : (int)mbopt_min(mbopt_thread_limit(curvature->options->threads), outputs);
     if (!curvature->factors)
-        curvature->factors = malloc(problem->outputs * size * sizeof(double));
-    float *tiles = calloc(threads * width, PICKS_AT_ONCE * sizeof *tiles);
-    if (!curvature->factors || !tiles) {
-        free(tiles);
-        return MBOPT_NO_MEMORY_TO_SOLVE;
+        curvature->factors = malloc(outputs * mbopt_triangle_size(order) * sizeof(double));
+    const factoring work = {curvature,
+                            mbopt_cpu_kernels_for(curvature->options->simd),
+                            bends,
+                            picks,
+                            order,
+                            width,
+                            threads,
+                            calloc(threads * width, PICKS_AT_ONCE * sizeof(float)),
+                            malloc(outputs * sizeof(bool))};
+    mbopt_status status =
+        curvature->factors && work.tiles && work.wanted ? MBOPT_OK : MBOPT_NO_MEMORY_TO_SOLVE;
+    if (!status)
+        memset(work.wanted, true, outputs * sizeof(bool));
+    curvature->is_weak = false;
+    for (double lift = 1e-6; !status; lift *= 8.0) {
+        status = sum_triangles(&work, lift < 1.0);
+        if (status || !factorise_triangles(&work, lift))
+            break;
     }
-    _Atomic mbopt_status status = MBOPT_OK;
-    _Atomic bool weak = false;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-    for (int k = 0; k < problem->outputs; k++) {
-        const mbopt_bends own = {bends.values + k, bends.count, bends.stride, bends.row_step,
-                                 curvature->levels[k]};
-        bool is_weak = false;
-        if (!status)
-            status = find_factor(curvature, k, picker_for(own, picks), width,
-                                 tiles + omp_get_thread_num() * width * PICKS_AT_ONCE, &is_weak);
-        if (is_weak)
-            weak = true;
-    }
-    free(tiles);
-    curvature->is_weak = weak;
+    free(work.tiles);
+    free(work.wanted);
     return status;
 }

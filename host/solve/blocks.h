@@ -3,10 +3,25 @@
 
 #include "solve/curvature.h"
 
-/* Bend i is at values[i * stride], and belongs to row i * row_step. */
+/* Every `step`-th of all the ranks' rows, of which there are `all`. This rank has `count` of them,
+ * from the `first`, which is its own row `first_row`. */
+typedef struct {
+    int64_t step, all, first, count, first_row;
+} mbopt_row_run;
+
+MBOPT_INLINE mbopt_row_run mbopt_rows_by_step(const mbopt_problem *problem, int64_t step)
+{
+    const int64_t first = mbopt_ceil_div(problem->first_row, step);
+    return (mbopt_row_run){step, mbopt_ceil_div(mbopt_all_rows(problem), step), first,
+                           mbopt_ceil_div(problem->first_row + problem->rows.count, step) - first,
+                           first * step - problem->first_row};
+}
+
+/* The bend of this rank's i-th row of the run is at values[i * stride]. */
 typedef struct {
     const float *values;
-    int64_t count, stride, row_step;
+    int64_t stride;
+    mbopt_row_run rows;
     double mean;
 } mbopt_bends;
 

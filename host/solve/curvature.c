@@ -30,13 +30,13 @@ void mbopt_curvature_close(mbopt_curvature *curvature)
     free(curvature->factors);
 }
 
-/* For `count` of every `step`-th row, from the `first` of those. */
+/* For `count` of every `step`-th row, from row `first`. */
 static mbopt_status score(const mbopt_curvature *curvature, const float *weights, int64_t step,
                           int64_t first, int64_t count, float *scores)
 {
     mbopt_problem some = *curvature->problem;
-    some.rows.stride *= step;
     some.rows = mbopt_rows_from(&some.rows, first, count);
+    some.rows.stride *= step;
     some.targets = some.row_weights = NULL;
     if (some.rows.on_card)
         return mbopt_card()->scores(&some, weights, scores);
@@ -79,14 +79,15 @@ static float bend_row(const mbopt_problem *problem, float delta, int64_t row, fl
 static float find_even_spread(const mbopt_curvature *curvature)
 {
     const mbopt_rows *rows = &curvature->problem->rows;
-    float even = 2 * rows->features > rows->count ? FLT_MAX : 0.0f, before = INFINITY;
+    const int64_t count = mbopt_all_rows(curvature->problem);
+    float even = 2 * rows->features > count ? FLT_MAX : 0.0f, before = INFINITY;
     while (even > 0.0f && even < 0.8f * before) {
         double sum = 0.0;
 #pragma omp simd reduction(+ : sum)
         for (int64_t j = 0; j < rows->features; j++)
             sum += curvature->spreads[j] < even ? curvature->spreads[j] : even;
         before = even;
-        even = (float)fmin(2.0 * sum / (double)rows->count, FLT_MAX);
+        even = (float)fmin(2.0 * sum / (double)count, FLT_MAX);
     }
     return even;
 }
@@ -98,10 +99,11 @@ mbopt_status mbopt_curvature_find(mbopt_curvature *curvature, const float *weigh
     enum { SLAB_SCORES = 1 << 20 };
     const mbopt_problem *problem = curvature->problem;
     const int outputs = problem->outputs;
-    const int64_t step = effort.row_step, count = mbopt_ceil_div(problem->rows.count, step);
+    const mbopt_row_run run = mbopt_rows_by_step(problem, effort.row_step);
+    const int64_t step = run.step, count = run.count;
     const int64_t slab =
         effort.whole ? count : mbopt_min(count, mbopt_ceil_div(SLAB_SCORES, outputs));
-    float *bends = calloc(slab * outputs + count, sizeof *bends);
+    float *bends = calloc(slab * outputs + count + 1, sizeof *bends);
     if (!bends)
         return MBOPT_NO_MEMORY_TO_SOLVE;
     float *means = bends + slab * outputs;
@@ -111,25 +113,27 @@ mbopt_status mbopt_curvature_find(mbopt_curvature *curvature, const float *weigh
     mbopt_status status = MBOPT_OK;
     for (int64_t first = 0; !status && first < count; first += slab) {
         const int64_t rows = mbopt_min(slab, count - first);
-        status = score(curvature, weights, step, first, rows, bends);
+        const int64_t row = run.first_row + first * step;
+        status = score(curvature, weights, step, row, rows, bends);
         for (int64_t i = 0; i < rows; i++) {
-            means[first + i] = bend_row(problem, delta, (first + i) * step, bends + i * outputs);
+            means[first + i] = bend_row(problem, delta, row + i * step, bends + i * outputs);
             for (int k = 0; k < outputs; k++)
                 curvature->levels[k] += bends[i * outputs + k];
         }
     }
+    if (!status)
+        status = mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_DOUBLES, curvature->levels, outputs);
     double mean = 0.0;
     for (int k = 0; k < outputs; k++) {
-        curvature->levels[k] = fmax(curvature->levels[k] / (double)count, 1e-30);
+        curvature->levels[k] = fmax(curvature->levels[k] / (double)run.all, 1e-30);
         mean += curvature->levels[k] / outputs;
     }
     if (!status)
-        status =
-            mbopt_find_moments(curvature, (mbopt_bends){means, count, 1, step, mean}, effort.picks);
+        status = mbopt_find_moments(curvature, (mbopt_bends){means, 1, run, mean}, effort.picks);
     curvature->even_spread = find_even_spread(curvature);
     if (!status && effort.whole)
-        status = mbopt_find_factors(curvature, (mbopt_bends){bends, count, outputs, step, mean},
-                                    effort.picks);
+        status =
+            mbopt_find_factors(curvature, (mbopt_bends){bends, outputs, run, mean}, effort.picks);
     free(bends);
     return status;
 }

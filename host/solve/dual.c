@@ -20,7 +20,8 @@ int64_t mbopt_dual_budget(const mbopt_walk *walk)
     const mbopt_problem *problem = run->problem;
     const bool is_hinge = problem->loss == MBOPT_LOSS_HINGE;
     if ((!is_hinge && problem->loss != MBOPT_LOSS_SQUARED_HINGE) || problem->rows.on_card ||
-        run->options->l1 > 0.0 || run->options->l2 * (double)problem->rows.count < 1e-20 ||
+        problem->ranks || run->options->l1 > 0.0 ||
+        run->options->l2 * (double)problem->rows.count < 1e-20 ||
         run->options->epochs != MBOPT_AUTO)
         return 0;
     const bool is_wide = 2 * problem->rows.features > problem->rows.count;
@@ -77,9 +78,9 @@ static mbopt_status start(descent *own, mbopt_curvature *curvature)
     lay_out(own);
     mbopt_status status = mbopt_pool_allocate(&own->pool, problem);
     if (!status)
-        status = mbopt_find_moments(curvature,
-                                    (mbopt_bends){&(float){1.0f}, problem->rows.count, 0, 1, 1.0},
-                                    ROWS_FOR_A_MEAN);
+        status = mbopt_find_moments(
+            curvature, (mbopt_bends){&(float){1.0f}, 0, mbopt_rows_by_step(problem, 1), 1.0},
+            ROWS_FOR_A_MEAN);
     if (status)
         return status;
     lay_out(own);

@@ -47,11 +47,18 @@ mbopt_status mbopt_walk_probe(mbopt_walk *walk, mbopt_probe *probe)
     const mbopt_run *run = walk->run;
     const mbopt_pass pass = {probe->weights,  1,   walk->smoothing, &probe->loss,
                              probe->gradient, NULL};
-    const mbopt_status status = run->session->backend->gradients(run->session, &pass);
+    mbopt_status status = mbopt_run_gradient(run, &pass);
     probe->objective = probe->loss + mbopt_penalty(run->problem, probe->weights, run->options->l2,
                                                    run->options->l1);
     walk->passes++;
-    return status;
+    bool same = true;
+    if (!status)
+        status = mbopt_ranks_compare(run->problem->ranks, &probe->objective, sizeof(double), &same);
+    return status || same
+               ? status
+               : mbopt_fail(MBOPT_ERR_DEVICE,
+                            "the ranks' processors round differently, so they cannot share "
+                            "full-batch steps; use machines of one kind, or name an --optimizer");
 }
 
 bool mbopt_walk_affords(const mbopt_walk *walk, int passes)

@@ -28,9 +28,9 @@ static mbopt_effort effort_at(const mbopt_problem *problem, double growth, bool 
     const mbopt_rows *rows = &problem->rows;
     const int64_t wanted = mbopt_max(FEWEST_PICKS, whole ? PICKS_PER_FEATURE * rows->features : 0);
     const int64_t picks = (int64_t)(growth * (double)wanted);
-    int64_t step = rows->count / (ROWS_PER_PICK * picks);
+    int64_t step = mbopt_all_rows(problem) / (ROWS_PER_PICK * picks);
     if (whole)
-        step = mbopt_max(step, rows->count * problem->outputs / MOST_BENDS);
+        step = mbopt_max(step, mbopt_all_rows(problem) * problem->outputs / MOST_BENDS);
     /* Labels that come round in turn, in twos, threes or fives, would hide from some steps. */
     while (step > 1 && (step % 2 == 0 || step % 3 == 0 || step % 5 == 0))
         step--;
@@ -40,7 +40,7 @@ static mbopt_effort effort_at(const mbopt_problem *problem, double growth, bool 
 static double effort_seconds(const mbopt_problem *problem, mbopt_effort effort)
 {
     const double order = (double)problem->rows.features + 1.0;
-    const double rows = (double)problem->rows.count / (double)effort.row_step;
+    const double rows = (double)mbopt_all_rows(problem) / (double)effort.row_step;
     const double picks = fmin((double)effort.picks, rows);
     const double bends = 1.5 * mbopt_pass_seconds(problem, true) / (double)effort.row_step +
                          rows * problem->outputs * 5e-9 +
@@ -57,9 +57,9 @@ bool mbopt_may_be_whole(const mbopt_walk *walk)
     if (walk->run->options->l1 > 0.0 || rows->features >= MBOPT_MOST_FACTOR_ORDER)
         return false;
     const int64_t bytes = 8 * mbopt_triangle_size(rows->features + 1) * problem->outputs;
-    return bytes <= SMALL_FACTORS + mbopt_entry_count(rows) &&
+    return bytes <= SMALL_FACTORS + mbopt_all_entries(problem) &&
            (!rows->starts ||
-            rows->count * problem->outputs <= MOST_BENDS + mbopt_entry_count(rows));
+            mbopt_all_rows(problem) * problem->outputs <= MOST_BENDS + mbopt_all_entries(problem));
 }
 
 mbopt_status mbopt_refresh(mbopt_refresher *refresher, mbopt_walk *walk, mbopt_urgency urgency)

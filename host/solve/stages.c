@@ -32,7 +32,7 @@ static double first_l2(const mbopt_finisher *own)
         squared_length += own->refresher.curvature.spreads[j];
     const bool has_margin =
         problem->loss == MBOPT_LOSS_HINGE || problem->loss == MBOPT_LOSS_SQUARED_HINGE;
-    const double l2 = 0.01 * squared_length / (double)problem->rows.count;
+    const double l2 = 0.01 * squared_length / (double)mbopt_all_rows(problem);
     return has_margin && mbopt_final_l2(own) > 0.0 && l2 > EASING * mbopt_final_l2(own) ? l2 : 0.0;
 }
 

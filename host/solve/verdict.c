@@ -71,7 +71,7 @@ static bool judge_perfect_fit(mbopt_finisher *own)
     const mbopt_problem *problem = walk->run->problem;
     const bool classifies = mbopt_loss_classifies(problem->loss);
     const double least =
-        classifies && !has_penalty(own) ? 1e-3 / (double)problem->rows.count : 1e-14;
+        classifies && !has_penalty(own) ? 1e-3 / (double)mbopt_all_rows(problem) : 1e-14;
     if (walk->here.objective >
         (classifies && problem->loss != MBOPT_LOSS_LOGISTIC ? least * least : least) * own->at_zero)
         return false;

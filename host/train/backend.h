@@ -33,6 +33,7 @@ typedef struct {
      * Other passes give means over the share alone. `counts` and `longest_row` are of all rows. */
     mbopt_ranks *ranks;
     int64_t first_row, all_rows, all_entries;
+    double all_at_zero, all_squared_targets; /* means, kept so that asking takes no exchange */
 } mbopt_problem;
 
 MBOPT_INLINE int64_t mbopt_all_rows(const mbopt_problem *problem)
@@ -43,6 +44,33 @@ MBOPT_INLINE int64_t mbopt_all_rows(const mbopt_problem *problem)
 MBOPT_INLINE int64_t mbopt_all_entries(const mbopt_problem *problem)
 {
     return problem->ranks ? problem->all_entries : mbopt_entry_count(&problem->rows);
+}
+
+/* The part of a batch in file order that the problem has, by the numbers of its own rows. */
+MBOPT_INLINE mbopt_batch mbopt_own_stretch(const mbopt_problem *problem, mbopt_batch batch)
+{
+    const int64_t first = batch.first - problem->first_row, rows = problem->rows.count;
+    batch.first = mbopt_min(mbopt_max(first, 0), rows);
+    batch.count = mbopt_min(mbopt_max(first + batch.count, 0), rows) - batch.first;
+    return batch;
+}
+
+/* The same as the next, amid steps, where nothing votes. */
+MBOPT_INLINE void mbopt_mean_amid_steps(const mbopt_problem *problem, float *means, int64_t count)
+{
+    const mbopt_ranks *ranks = problem->ranks;
+    if (!ranks)
+        return;
+    for (int64_t i = 0; i < count; i++)
+        means[i] = (float)(means[i] * ((double)problem->rows.count / (double)problem->all_rows));
+    ranks->wire->reduce(ranks->link, MBOPT_ADD_FLOATS, means, count);
+}
+
+/* Replaces means over the problem's rows by those over every rank's. Only for the host's code. */
+MBOPT_INLINE mbopt_status mbopt_mean_of_ranks(const mbopt_problem *problem, double *means,
+                                              int64_t count)
+{
+    return mbopt_ranks_mean(problem->ranks, problem->rows.count, problem->all_rows, means, count);
 }
 
 /* How it is fitted: with the problem and a tuning, this fixes every step. */

@@ -109,7 +109,7 @@ static mbopt_status restore_anchors(const mbopt_run *run, int64_t step, float *s
         status = load(run, &(mbopt_state){.weights = snapshot}, step, NULL);
     const int64_t end = step + 1;
     mbopt_leg leg = {.first = step, .stops = &end, .stop_count = 1};
-    return status ? status : run->session->backend->run(run->session, &leg, 1);
+    return status ? status : mbopt_run_steps(run, &leg);
 }
 
 static bool has_same_form(const pending_room *room, mbopt_stash *stash)

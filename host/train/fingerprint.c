@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/threads.h"
 #include "data/card_rows.h"
+#include "ranks/ranks.h"
 
 enum { SAMPLE_ROWS = 64, ENTRIES_TO_WAKE = 1 << 20 };
 
@@ -52,53 +53,64 @@ static uint64_t sum_row(const mbopt_rows *rows, int64_t row, const uint32_t *key
     return sum;
 }
 
-static uint64_t hash_rows(const mbopt_rows *rows, const uint32_t *keys, int threads)
+static uint64_t hash_rows(const mbopt_rows *rows, int64_t first, const uint32_t *keys, int threads)
 {
     uint64_t hash = 0;
 #pragma omp parallel for reduction(+ : hash) num_threads(                                          \
         mbopt_min(mbopt_thread_limit(threads), 1 + mbopt_entry_count(rows) / ENTRIES_TO_WAKE))
     for (int64_t i = 0; i < rows->count; i++)
-        hash += mix_at(i, sum_row(rows, i, keys));
+        hash += mix_at(first + i, sum_row(rows, i, keys));
     return hash;
 }
 
-static mbopt_status hash_some_rows(const mbopt_rows *rows, const uint32_t *keys, uint64_t *hash)
+static mbopt_status hash_some_rows(const mbopt_rows *rows, int64_t first, int64_t all,
+                                   const uint32_t *keys, uint64_t *hash)
 {
+    const int64_t step = mbopt_ceil_div(all, SAMPLE_ROWS), earlier = mbopt_ceil_div(first, step);
     mbopt_row_id ids[SAMPLE_ROWS];
     int count = 0;
-    for (int64_t i = 0; i < rows->count; i += mbopt_ceil_div(rows->count, SAMPLE_ROWS))
+    for (int64_t i = earlier * step - first; i < rows->count; i += step)
         ids[count++] = i;
     mbopt_row_view view;
     const mbopt_status status = mbopt_view_rows(rows, ids, count, &view);
     for (int i = 0; !status && i < count; i++)
-        *hash += mix_at(i, sum_row(&view.rows, ids[i], keys));
+        *hash += mix_at(earlier + i, sum_row(&view.rows, ids[i], keys));
     free(view.fetched);
     return status;
 }
 
-static uint64_t hash_column(const float *values, int64_t count)
+static uint64_t hash_column(const float *values, int64_t first, int64_t count)
 {
     uint64_t hash = 0;
     for (int64_t i = 0; values && i < count; i++)
-        hash += mix_at(i, bits_of(values[i]));
+        hash += mix_at(first + i, bits_of(values[i]));
     return hash;
 }
 
 mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets,
-                                    float target_offset, int threads, mbopt_fingerprint *print)
+                                    float target_offset, int threads, mbopt_ranks *ranks,
+                                    mbopt_fingerprint *print)
 {
     const mbopt_rows *rows = &data->rows;
+    int64_t counts[] = {rows->count, rows->on_card}, before[2];
+    mbopt_status status = mbopt_ranks_scan(ranks, counts, before, 2);
+    if (status)
+        return status;
     uint32_t *keys = calloc(rows->features + 1, sizeof *keys);
     if (!keys)
         return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for its fingerprint", data->name);
     for (int64_t j = 0; j < rows->features; j++)
         keys[j] = (uint32_t)mix_at(j, 0) | 1;
     *print = (mbopt_fingerprint){
-        .targets = hash_column(targets, rows->count) + bits_of(target_offset),
-        .weights = hash_column(data->weights, rows->count),
-        .values = rows->on_card ? 0 : hash_rows(rows, keys, threads),
+        .targets = hash_column(targets, before[0], rows->count),
+        .weights = hash_column(data->weights, before[0], rows->count),
+        .values = counts[1] ? 0 : hash_rows(rows, before[0], keys, threads),
     };
-    const mbopt_status status = hash_some_rows(rows, keys, &print->some_values);
+    status = hash_some_rows(rows, before[0], counts[0], keys, &print->some_values);
+    if (!status)
+        status =
+            mbopt_ranks_reduce(ranks, MBOPT_ADD_INT64S, print, sizeof *print / sizeof(int64_t));
+    print->targets += bits_of(target_offset);
     free(keys);
     return status;
 }

@@ -10,9 +10,11 @@ typedef struct {
     uint64_t values;           /* in all of them; 0 for rows on a card, which are not read back */
 } mbopt_fingerprint;
 
-/* One pass over the rows. `target_offset` has been taken from each of the `targets`. */
+/* One pass over the rows. `target_offset` has been taken from each of the `targets`. With `ranks`,
+ * it is of their shares laid end to end. */
 mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets,
-                                    float target_offset, int threads, mbopt_fingerprint *print);
+                                    float target_offset, int threads, mbopt_ranks *ranks,
+                                    mbopt_fingerprint *print);
 
 /* "labels", "row weights" or "feature values"; NULL if they are of the same data. */
 const char *mbopt_fingerprints_differ_in(const mbopt_fingerprint *a, const mbopt_fingerprint *b);

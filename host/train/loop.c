@@ -86,7 +86,7 @@ static mbopt_status step(loop *own, int64_t first, int64_t *end)
     mbopt_average_add_stops(&own->average, &leg);
     *end = leg.stops[leg.stop_count - 1];
     if (!status)
-        status = session->backend->run(session, &leg, 1);
+        status = mbopt_run_steps(own->run, &leg);
     if (status)
         return status;
     mbopt_average_add_snapshots(&own->average, &leg);
@@ -97,7 +97,7 @@ static mbopt_status step(loop *own, int64_t first, int64_t *end)
 /* The run's weights are the average, once that has begun. */
 static mbopt_status fetch(const loop *own, const mbopt_state *state)
 {
-    const mbopt_status status = own->run->session->backend->fetch(own->run->session, state);
+    const mbopt_status status = mbopt_run_fetch(own->run, state);
     mbopt_average_get(&own->average, state->weights);
     return status;
 }
@@ -128,7 +128,9 @@ static mbopt_status take_chunk(loop *own, int64_t planned)
     int64_t end = mbopt_min(first + run->session->paces[0].chunk_steps, mbopt_min(check, noted));
     end = mbopt_min(end, mbopt_checkpoint_next(own->record));
 
-    mbopt_status status = step(own, first, &end);
+    mbopt_status status = mbopt_ranks_least(run->problem->ranks, &end);
+    if (!status)
+        status = step(own, first, &end);
     mbopt_point point = {end, mbopt_epochs_after(&run->plan->method, end), NULL, NAN};
     if (!status && (end == check || end == noted))
         status = fetch(own, &(mbopt_state){.weights = own->weights});
@@ -168,6 +170,9 @@ static mbopt_status take_steps(mbopt_record *record, const mbopt_state *state)
         status = keep(&own);
     else if (!status && planned > 0)
         status = fetch(&own, state);
+    if (!status) /* an average, or what was kept, is still each rank's own */
+        status = mbopt_ranks_follow_first(run->problem->ranks, state->weights,
+                                          mbopt_weight_count(run->problem));
     free(own.snapshot);
     mbopt_average_close(&own.average);
     return status;

@@ -14,9 +14,21 @@ double mbopt_objective_at_zero(const mbopt_problem *problem)
 {
     if (mbopt_loss_classifies(problem->loss))
         return loss_at_zero(problem, 0);
+    if (problem->ranks)
+        return problem->all_at_zero;
     double sum = 0.0;
     for (int64_t i = 0; i < problem->rows.count; i++)
         sum += mbopt_row_weight(problem, i) * loss_at_zero(problem, i);
+    return sum / (double)problem->rows.count;
+}
+
+double mbopt_mean_squared_target(const mbopt_problem *problem)
+{
+    if (problem->ranks)
+        return problem->all_squared_targets;
+    double sum = 0.0;
+    for (int64_t i = 0; i < problem->rows.count; i++)
+        sum += (double)problem->targets[i] * problem->targets[i];
     return sum / (double)problem->rows.count;
 }
 

@@ -4,6 +4,7 @@
 #include "train/backend.h"
 
 double mbopt_objective_at_zero(const mbopt_problem *problem);
+double mbopt_mean_squared_target(const mbopt_problem *problem);
 
 double mbopt_penalty(const mbopt_problem *problem, const float *weights, double l2, double l1);
 

@@ -68,7 +68,7 @@ mbopt_optimizer mbopt_plan_rule(mbopt_optimizer optimizer)
 
 double mbopt_plan_l2(const mbopt_options *options, const mbopt_problem *problem)
 {
-    const double total_weight = problem->mean_weight * (double)problem->rows.count;
+    const double total_weight = problem->mean_weight * (double)mbopt_all_rows(problem);
     if (options->c != MBOPT_AUTO)
         return fmin(1.0 / (options->c * total_weight), FLT_MAX);
     return options->l2 == MBOPT_AUTO ? 1e-4 : options->l2;
@@ -171,8 +171,8 @@ mbopt_ending mbopt_plan_ending(const mbopt_options *options)
 static double epochs_before_finishing(const mbopt_problem *problem, const mbopt_options *options,
                                       bool warm)
 {
-    const bool pays = !warm && problem->rows.count > problem->rows.features &&
-                      options->batch_size < problem->rows.count;
+    const bool pays = !warm && mbopt_all_rows(problem) > problem->rows.features &&
+                      options->batch_size < mbopt_all_rows(problem);
     return pays + (options->epochs == MBOPT_AUTO ? 0.0 : options->epochs - floor(options->epochs));
 }
 
@@ -241,7 +241,7 @@ static mbopt_schedule derive_schedule(const mbopt_plan *plan, int64_t planned)
 static mbopt_status plan_batches(const mbopt_problem *problem, mbopt_options *options,
                                  bool automatic, mbopt_method *method)
 {
-    const int64_t rows = problem->rows.count;
+    const int64_t rows = mbopt_all_rows(problem);
     if (options->batch_size == MBOPT_AUTO)
         options->batch_size = options->line_search ? MBOPT_FULL_BATCH
                               : automatic          ? automatic_batch_size(rows)

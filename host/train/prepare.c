@@ -8,9 +8,11 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "math/loss.h"
+#include "train/objective.h"
 #include "train/plan.h"
 #include "train/problem.h"
 #include "train/scaling.h"
+#include "train/share.h"
 #include "train/weighting.h"
 
 /* Memory is promised lazily, so a model that cannot fit would be killed later, not refused. At the
@@ -67,7 +69,7 @@ static mbopt_status create_model(const mbopt_data *data, const mbopt_options *op
     (*model)->classes = classes;
     (*model)->index_base = earlier ? earlier->index_base : data->index_base;
     (*model)->recipe = mbopt_recipe_share(earlier ? earlier->recipe : data->recipe);
-    (*model)->rows = data->rows.count;
+
     return MBOPT_OK;
 }
 
@@ -84,26 +86,22 @@ static mbopt_status find_scaling(const mbopt_data *data, const mbopt_options *gi
         options.scale = MBOPT_SCALE_RANGE;
     const mbopt_status status =
         data->rows.starts
-            ? mbopt_sparse_survey(data, &options, model->shift, model->scale, &prepared->sparse)
-            : mbopt_scaling_find(data, &options, model->shift, model->scale);
+            ? mbopt_sparse_survey(data, &prepared->problem, &options, model->shift, model->scale,
+                                  &prepared->sparse)
+            : mbopt_scaling_find(data, &prepared->problem, &options, model->shift, model->scale);
     for (int64_t j = 0; only_shifts && j < model->features; j++)
         model->scale[j] = 1.0f;
     return status;
 }
 
 /* A float32 score near a million has no digits left for a residual near 1. */
-static void centre_targets(const mbopt_options *options, mbopt_prepared *prepared)
+static void centre_targets(const mbopt_options *options, double mean, double mean_square,
+                           mbopt_prepared *prepared)
 {
     enum { DISTANT = 32 }; /* standard deviations */
     const int64_t rows = prepared->problem.rows.count;
     float *targets = prepared->targets;
-    double sum = 0.0, squares = 0.0;
-    for (int64_t i = 0; i < rows; i++) {
-        sum += targets[i];
-        squares += (double)targets[i] * targets[i];
-    }
-    const double mean = sum / (double)rows;
-    if (mean * mean <= DISTANT * DISTANT * (squares / (double)rows - mean * mean))
+    if (mean * mean <= DISTANT * DISTANT * (mean_square - mean * mean))
         return;
     const float offset = prepared->problem.target_offset = (float)mean;
     for (int64_t i = 0; i < rows; i++)
@@ -112,13 +110,41 @@ static void centre_targets(const mbopt_options *options, mbopt_prepared *prepare
         prepared->validator.targets[i] -= offset;
 }
 
+static mbopt_status find_centre(const mbopt_options *options, mbopt_prepared *prepared)
+{
+    const mbopt_problem *problem = &prepared->problem;
+    double means[2] = {0};
+    for (int64_t i = 0; i < problem->rows.count; i++) {
+        means[0] += problem->targets[i];
+        means[1] += (double)problem->targets[i] * problem->targets[i];
+    }
+    for (int i = 0; i < 2; i++)
+        means[i] /= (double)problem->rows.count;
+    const mbopt_status status = mbopt_mean_of_ranks(problem, means, 2);
+    centre_targets(options, means[0], means[1], prepared);
+    return status;
+}
+
+static mbopt_status share_figures(mbopt_problem *problem)
+{
+    mbopt_problem alone = *problem;
+    alone.ranks = NULL;
+    double means[] = {mbopt_objective_at_zero(&alone), mbopt_mean_squared_target(&alone)};
+    const mbopt_status status = mbopt_mean_of_ranks(problem, means, 2);
+    problem->all_at_zero = means[0];
+    problem->all_squared_targets = means[1];
+    return status;
+}
+
 mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
                            const mbopt_model *earlier, bool recentres, mbopt_prepared *prepared)
 {
     *prepared = (mbopt_prepared){0};
     if (data->rows.on_card)
         options->device_index = data->rows.card;
-    mbopt_status status = create_model(data, options, earlier, &prepared->model);
+    mbopt_status status = mbopt_agree_on_data(options->ranks, data);
+    if (!status)
+        status = create_model(data, options, earlier, &prepared->model);
     if (status)
         return status;
     mbopt_model *model = prepared->model;
@@ -126,7 +152,10 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
     if (!prepared->targets)
         return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for the labels", data->name);
     prepared->problem = mbopt_model_problem(model, options, data->rows, prepared->targets);
-    status = mbopt_targets_fill(data, &model->classes, prepared->targets);
+    status = mbopt_place_share(options->ranks, &prepared->problem);
+    model->rows = mbopt_all_rows(&prepared->problem);
+    if (!status)
+        status = mbopt_targets_fill(data, &model->classes, prepared->targets);
     if (!status)
         status = mbopt_model_keep_text(model, options);
     if (!status)
@@ -141,7 +170,9 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
         memcpy(model->scale, earlier->scale, model->features * sizeof *model->scale);
     }
     if (!status && recentres && !mbopt_loss_classifies(options->loss))
-        centre_targets(options, prepared);
+        status = find_centre(options, prepared);
+    if (!status && options->ranks)
+        status = share_figures(&prepared->problem);
     if (!status && data->rows.starts)
         status = mbopt_sparse_scale(&prepared->problem, options, &prepared->sparse);
     return status;

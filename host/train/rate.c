@@ -2,12 +2,14 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/error.h"
 #include "cpu/cpu.h"
 #include "data/card_rows.h"
 #include "math/draw.h"
 #include "math/loss.h"
+#include "train/objective.h"
 #include "train/sparse_rows.h"
 
 enum { SAMPLE_ROWS = 256, POWER_ITERATIONS = 6 };
@@ -19,74 +21,85 @@ static double scaled_entry(const mbopt_problem *problem, int64_t row, int64_t e)
     return problem->rows.starts ? value : (value - problem->shift[e]) * problem->scale[e];
 }
 
-/* Takes `scores` to the direction that the rows sum to under them, and back, and returns their mean
- * square. `direction` is zero before and after, so that it costs only the rows' entries. The part
- * along the offsets is kept apart: it is minus the sum of the scores. */
-static double iterate_once(const mbopt_problem *problem, const mbopt_row_id *ids, int64_t count,
-                           double *scores, double *direction)
+/* This rank's members of a sample of the rows, and a score for each. */
+typedef struct {
+    mbopt_problem problem;
+    int count;
+    mbopt_row_id ids[SAMPLE_ROWS];
+    double scores[SAMPLE_ROWS];
+} row_sample;
+
+/* Takes the scores to the direction that the rows sum to under them, and back, and gives their sum
+ * of squares. `direction` is zero before and after, so that it costs only the rows' entries. The
+ * part along the offsets is kept apart: it is minus the sum of the scores. */
+static mbopt_status iterate_once(row_sample *sample, double *direction, double *gain)
 {
+    const mbopt_problem *problem = &sample->problem;
     const mbopt_rows *rows = &problem->rows;
-    double overlaps[SAMPLE_ROWS] = {0}, total = 0.0, overlap = 0.0, length = 0.0, squares = 0.0;
-    for (int64_t i = 0; i < count; i++) {
+    const mbopt_row_id *ids = sample->ids;
+    double *scores = sample->scores, *total = direction + rows->features, *overlap = total + 1;
+    double overlaps[SAMPLE_ROWS] = {0}, sums[2] = {0}, *length = sums, *squares = sums + 1;
+    *total = *overlap = 0.0;
+    for (int i = 0; i < sample->count; i++) {
         for (int64_t e = 0; e < mbopt_row_length(rows, ids[i]); e++) {
             const int64_t j = mbopt_entry_column(rows, ids[i], e);
             const double x = scaled_entry(problem, ids[i], e);
             direction[j] += scores[i] * x;
             overlaps[i] += problem->offsets ? x * problem->offsets[j] : 0.0;
         }
-        total += scores[i];
-        overlap += scores[i] * overlaps[i];
+        *total += scores[i];
+        *overlap += scores[i] * overlaps[i];
     }
-    for (int64_t i = 0; i < count; i++) {
+    mbopt_status status =
+        mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_DOUBLES, direction, rows->features + 2);
+    for (int i = 0; i < sample->count; i++) {
         double score =
-            total * (problem->intercept + problem->offset_squares - overlaps[i]) - overlap;
+            *total * (problem->intercept + problem->offset_squares - overlaps[i]) - *overlap;
         for (int64_t e = 0; e < mbopt_row_length(rows, ids[i]); e++)
             score +=
                 direction[mbopt_entry_column(rows, ids[i], e)] * scaled_entry(problem, ids[i], e);
-        length += scores[i] * score;
-        squares += score * score;
+        *length += scores[i] * score;
+        *squares += score * score;
         scores[i] = score;
     }
-    for (int64_t i = 0; i < count; i++) {
-        scores[i] /= length > 0.0 ? sqrt(length) : 1.0;
+    if (!status)
+        status = mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_DOUBLES, sums, 2);
+    for (int i = 0; i < sample->count; i++) {
+        scores[i] /= *length > 0.0 ? sqrt(*length) : 1.0;
         for (int64_t e = 0; e < mbopt_row_length(rows, ids[i]); e++)
             direction[mbopt_entry_column(rows, ids[i], e)] = 0.0;
     }
-    return length > 0.0 ? squares / length / (double)count : 0.0;
+    if (problem->ranks)
+        memset(direction, 0, rows->features * sizeof *direction);
+    *gain = *length > 0.0 ? *squares / *length : 0.0;
+    return status;
 }
 
-/* The top eigenvalue of the mean of x x^T over these rows, by power iteration. */
-static mbopt_status iterate(const mbopt_problem *problem, const mbopt_row_id *ids, int64_t count,
-                            double *eigenvalue)
-{
-    double *direction = calloc(problem->rows.features + 1, sizeof *direction);
-    if (!direction)
-        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to derive a rate");
-    double scores[SAMPLE_ROWS]; /* random at first, so as to have a part along every direction */
-    for (int64_t i = 0; i < count; i++)
-        scores[i] = mbopt_philox(0, i).word[0] * 0x1p-32;
-    for (int round = 0; round < POWER_ITERATIONS; round++)
-        *eigenvalue = iterate_once(problem, ids, count, scores, direction);
-    free(direction);
-    return MBOPT_OK;
-}
-
+/* The top eigenvalue of the mean of x x^T over a sample of the rows, by power iteration. */
 static mbopt_status top_eigenvalue(const mbopt_problem *problem, double *eigenvalue)
 {
-    const int64_t count = mbopt_min(problem->rows.count, SAMPLE_ROWS);
-    const mbopt_sampler order =
-        mbopt_sampler_make(MBOPT_SAMPLING_SUBSET, 0, problem->rows.count, count, false);
+    const int64_t rows = mbopt_all_rows(problem), count = mbopt_min(rows, SAMPLE_ROWS);
+    const mbopt_sampler order = mbopt_sampler_make(MBOPT_SAMPLING_SUBSET, 0, rows, count, false);
     const mbopt_random key = mbopt_philox(0, 0);
-    mbopt_row_id ids[SAMPLE_ROWS];
-    for (int64_t i = 0; i < count; i++)
-        ids[i] = mbopt_draw(&order, &key, i);
+    row_sample sample = {*problem, .count = 0};
+    for (int64_t i = 0; i < count; i++) {
+        sample.ids[sample.count] = mbopt_draw(&order, &key, i) - problem->first_row;
+        /* Random at first, so as to have a part along every direction. */
+        sample.scores[sample.count] = mbopt_philox(0, i).word[0] * 0x1p-32;
+        sample.count += sample.ids[sample.count] < problem->rows.count;
+    }
+    double *direction = calloc(problem->rows.features + 2, sizeof *direction);
+    if (!direction)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to derive a rate");
     mbopt_row_view view;
-    mbopt_status status = mbopt_view_rows(&problem->rows, ids, count, &view);
-    mbopt_problem sample = *problem;
-    sample.rows = view.rows;
-    if (!status)
-        status = iterate(&sample, ids, count, eigenvalue);
+    mbopt_status status = mbopt_view_rows(&problem->rows, sample.ids, sample.count, &view);
+    sample.problem.rows = view.rows;
+    *eigenvalue = 0.0;
+    for (int round = 0; !status && round < POWER_ITERATIONS; round++)
+        status = iterate_once(&sample, direction, eigenvalue);
+    *eigenvalue /= (double)count;
     free(view.fetched);
+    free(direction);
     return status;
 }
 
@@ -152,10 +165,8 @@ double mbopt_score_size(const mbopt_problem *problem)
 {
     if (mbopt_loss_classifies(problem->loss))
         return 1.0;
-    double sum = 0.0;
-    for (int64_t i = 0; i < problem->rows.count; i++)
-        sum += (double)problem->targets[i] * problem->targets[i];
-    return sum > 0.0 ? sqrt(sum / (double)problem->rows.count) : 1.0;
+    const double mean = mbopt_mean_squared_target(problem);
+    return mean > 0.0 ? sqrt(mean) : 1.0;
 }
 
 /* These rules move every weight by about the rate, whatever the gradient's size, so a score moves
@@ -196,7 +207,11 @@ mbopt_status mbopt_derive_rate(const mbopt_problem *problem, const mbopt_method 
                                const mbopt_options *options, double *rate)
 {
     double mean_norm, largest_norm;
-    const mbopt_status status = squared_norms(problem, options, &mean_norm, &largest_norm);
+    mbopt_status status = squared_norms(problem, options, &mean_norm, &largest_norm);
+    if (!status)
+        status = mbopt_mean_of_ranks(problem, &mean_norm, 1);
+    if (!status)
+        status = mbopt_ranks_reduce(problem->ranks, MBOPT_MAX_DOUBLES, &largest_norm, 1);
     if (status)
         return status;
     if (!(largest_norm <= FLT_MAX))

@@ -119,7 +119,7 @@ static mbopt_status need_validation(mbopt_record *record, const float *weights)
     return cause ? cause : status;
 }
 
-static void report(const mbopt_record *record, bool shows_objective)
+static mbopt_status report(const mbopt_record *record, bool shows_objective)
 {
     const mbopt_options *options = record->run->options;
     mbopt_summary *summary = record->summary;
@@ -134,6 +134,7 @@ static void report(const mbopt_record *record, bool shows_objective)
         .validation = summary->validation,
     };
     summary->stopped = options->on_progress && !options->on_progress(&progress, options->context);
+    return mbopt_ranks_any(record->run->problem->ranks, &summary->stopped);
 }
 
 mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point)
@@ -162,8 +163,7 @@ mbopt_status mbopt_record_point(mbopt_record *record, const mbopt_point *point)
     if (status)
         return status;
     /* A curve has the points of record, and no objective that a loop took between them. */
-    report(record, point->weights || !draws_curve);
-    return MBOPT_OK;
+    return report(record, point->weights || !draws_curve);
 }
 
 bool mbopt_record_goes_on(const mbopt_record *record)

@@ -113,10 +113,14 @@ mbopt_status mbopt_resume_open(const mbopt_model *checkpoint, const mbopt_data *
     const mbopt_options *first = &checkpoint->requested;
     keeper->has_new_length = options->epochs != first->epochs || options->steps != first->steps ||
                              options->tol != first->tol;
-    if (data->rows.count != keeper->origin.rows)
+    int64_t rows = data->rows.count;
+    status = mbopt_ranks_reduce(options->ranks, MBOPT_ADD_INT64S, &rows, 1);
+    if (status)
+        return status;
+    if (rows != keeper->origin.rows)
         return mbopt_fail(MBOPT_ERR_DATA,
                           OTHER_DATA "it has %" PRId64 " rows to train on, not %" PRId64,
-                          data->name, data->rows.count, keeper->origin.rows);
+                          data->name, rows, keeper->origin.rows);
     return mbopt_model_check_data(checkpoint, data->name, data);
 }
 
@@ -125,18 +129,18 @@ mbopt_status mbopt_origin_survey(const mbopt_data *data, const mbopt_options *op
 {
     const mbopt_data *validation = options->validation;
     const float offset = prepared->problem.target_offset;
-    origin->rows = data->rows.count;
+    origin->rows = mbopt_all_rows(&prepared->problem);
     origin->storage = mbopt_data_storage(data);
     origin->element =
         data->rows.element == MBOPT_BFLOAT16 ? MBOPT_ELEMENT_BF16 : MBOPT_ELEMENT_AUTO;
     origin->held_fraction = validation ? validation->held_fraction : 0.0;
     origin->held_seed = validation ? validation->held_seed : 0;
-    const mbopt_status status =
-        mbopt_fingerprint_take(data, prepared->targets, offset, options->threads, &origin->data);
+    const mbopt_status status = mbopt_fingerprint_take(
+        data, prepared->targets, offset, options->threads, options->ranks, &origin->data);
     if (status || !validation || !mbopt_stops_early(options))
         return status;
     return mbopt_fingerprint_take(validation, prepared->validator.targets, offset, options->threads,
-                                  &origin->watched);
+                                  options->ranks, &origin->watched);
 }
 
 mbopt_status mbopt_resume_check_data(const mbopt_data *data, const mbopt_origin *found,

@@ -23,8 +23,12 @@ typedef struct {
     mbopt_keeper *keeper;             /* NULL for a run that no one will resume */
 } mbopt_run;
 
-/* One pass over the rows. */
+/* The back end's calls, with the same results on every rank. The passes are for one set of weights.
+ */
+mbopt_status mbopt_run_steps(const mbopt_run *run, mbopt_leg *leg);
 mbopt_status mbopt_run_objective(const mbopt_run *run, const float *weights, double *objective);
+mbopt_status mbopt_run_gradient(const mbopt_run *run, const mbopt_pass *pass);
+mbopt_status mbopt_run_fetch(const mbopt_run *run, const mbopt_state *state);
 
 /* Fails with MBOPT_ERR_DIVERGED, and a message that gives the `sign` of it and suggests a rate. */
 mbopt_status mbopt_run_diverged(const mbopt_run *run, int64_t steps, const char *sign);

@@ -96,8 +96,9 @@ static mbopt_column column_of(column_tally tally, column_moments moments, int64_
                           moments.origin + offset, variance > 0.0 ? variance : 0.0};
 }
 
-mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_options *options, float *shift,
-                                 float *scale, mbopt_sparse_rows *memory)
+mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_problem *problem,
+                                 const mbopt_options *options, float *shift, float *scale,
+                                 mbopt_sparse_rows *memory)
 {
     enum { ENTRIES_PER_TALLY = 32 }; /* so that the threads' tallies stay small beside the rows */
     const mbopt_rows *rows = &data->rows;
@@ -115,11 +116,18 @@ mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_options *op
         status = mbopt_data_check_finite(data, 0, rows->count);
     if (!status && standard)
         sum_moments(rows, tallies, moments);
-    for (int64_t j = 0; !status && j < features; j++) {
-        const mbopt_column column = column_of(tallies[j], moments[standard ? j : 0], rows->count);
-        mbopt_scale_column(options, &column, &shift[j], &scale[j]);
-        memory->counts[j] = tallies[j].count;
+    for (int64_t first = 0; !status && first < features; first += MBOPT_COLUMNS_AT_ONCE) {
+        mbopt_column columns[MBOPT_COLUMNS_AT_ONCE];
+        const int count = (int)mbopt_min(features - first, MBOPT_COLUMNS_AT_ONCE);
+        for (int64_t j = first; j < first + count; j++) {
+            columns[j - first] = column_of(tallies[j], moments[standard ? j : 0], rows->count);
+            memory->counts[j] = tallies[j].count;
+        }
+        status =
+            mbopt_scale_columns(problem, options, columns, count, shift + first, scale + first);
     }
+    if (!status)
+        status = mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_UINT32S, memory->counts, features);
     mbopt_pages_free(tallies, tally_bytes);
     mbopt_pages_free(moments, moment_bytes);
     return status;
@@ -131,7 +139,7 @@ static mbopt_status find_offsets(mbopt_problem *problem, mbopt_sparse_rows *memo
     for (int64_t j = 0; j < problem->rows.features; j++) {
         if (problem->shift[j] == 0.0f)
             continue;
-        if (memory->counts[j] == problem->rows.count) {
+        if (memory->counts[j] == mbopt_all_rows(problem)) {
             *shifts = true;
             continue;
         }
@@ -149,10 +157,11 @@ static void scale_values(const mbopt_problem *problem, bool shifts, int threads,
 {
     const mbopt_rows *rows = &problem->rows;
     const float *values = rows->values;
+    const int64_t all_rows = mbopt_all_rows(problem);
 #pragma omp parallel for num_threads(threads)
     for (int64_t e = rows->starts[0]; e < rows->starts[rows->count]; e++) {
         const int32_t j = rows->columns[e];
-        const float shift = shifts && problem->counts[j] == rows->count ? problem->shift[j] : 0.0f;
+        const float shift = shifts && problem->counts[j] == all_rows ? problem->shift[j] : 0.0f;
         scaled[e] = (values[e] - shift) * problem->scale[j];
     }
 }
@@ -165,7 +174,10 @@ mbopt_status mbopt_sparse_scale(mbopt_problem *problem, const mbopt_options *opt
     for (int64_t i = 0; i < rows->count; i++)
         problem->longest_row = mbopt_max(problem->longest_row, mbopt_row_length(rows, i));
     bool shifts = false, scales = false;
-    mbopt_status status = find_offsets(problem, memory, &shifts);
+    mbopt_status status =
+        mbopt_ranks_reduce(problem->ranks, MBOPT_MAX_INT64S, &problem->longest_row, 1);
+    if (!status)
+        status = find_offsets(problem, memory, &shifts);
     if (status)
         return status;
     for (int64_t j = 0; j < rows->features; j++)

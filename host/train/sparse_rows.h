@@ -13,8 +13,9 @@ typedef struct {
 } mbopt_sparse_rows;
 
 /* As mbopt_scaling_find(). It also counts each feature's rows. */
-mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_options *options, float *shift,
-                                 float *scale, mbopt_sparse_rows *memory);
+mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_problem *problem,
+                                 const mbopt_options *options, float *shift, float *scale,
+                                 mbopt_sparse_rows *memory);
 
 /* Applies the problem's shift and scale to its rows, once they have been surveyed. */
 mbopt_status mbopt_sparse_scale(mbopt_problem *problem, const mbopt_options *options,

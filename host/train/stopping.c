@@ -45,8 +45,8 @@ mbopt_status mbopt_check_convergence(const mbopt_run *run, const float *weights,
     double *gradient = calloc(mbopt_weight_count(run->problem), sizeof *gradient), loss;
     if (!gradient)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for the gradient");
-    const mbopt_status status = run->session->backend->gradients(
-        run->session, &(mbopt_pass){weights, 1, 0.0f, &loss, gradient, NULL});
+    const mbopt_status status =
+        mbopt_run_gradient(run, &(mbopt_pass){weights, 1, 0.0f, &loss, gradient, NULL});
     *converged = mbopt_gap_from_gradient(run->problem, run->options, weights, gradient) < allowed;
     free(gradient);
     return status;

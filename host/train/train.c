@@ -9,6 +9,7 @@
 #include "train/loop.h"
 #include "train/prepare.h"
 #include "train/resume.h"
+#include "train/share.h"
 #include "train/unused.h"
 #include "train/warm.h"
 
@@ -24,6 +25,8 @@ static void describe_run(const mbopt_run *run, mbopt_model *model)
     static const char *const finishes[] = {NULL, "l-bfgs", "line-search"};
     summary->finish = finishes[run->plan->ending];
     summary->mini_batch_steps = summary->finish ? run->plan->method.timetable.planned_steps : 0;
+    summary->rows = mbopt_all_rows(run->problem);
+    summary->validation_rows = run->validator->all_rows;
     summary->lr = run->options->lr;
     summary->batch_size = run->plan->method.sampler.batch_size;
     model->options = *run->options;
@@ -78,6 +81,8 @@ static mbopt_status make_plan(const mbopt_model *earlier, const mbopt_data *data
         status = mbopt_resume_plan(earlier, keeper, plan, options);
     else if (!status && earlier && plan->derives_rate)
         status = mbopt_temper_rate(earlier, data, problem, options);
+    if (!status)
+        status = mbopt_agree_on_start(options->ranks, model);
     if (status)
         return status;
     plan->tuning.lr = (float)options->lr;
@@ -119,9 +124,11 @@ static mbopt_status train(const mbopt_model *earlier, const mbopt_data *data,
     const double began = mbopt_now();
     mbopt_origin *origin = &keeper->origin;
     const mbopt_origin first = *origin;
-    mbopt_prepared prepared;
+    mbopt_prepared prepared = {0};
     mbopt_plan plan;
-    mbopt_status status = mbopt_prepare(data, options, earlier, origin->recentres, &prepared);
+    mbopt_status status = mbopt_agree_on_options(options);
+    if (!status)
+        status = mbopt_prepare(data, options, earlier, origin->recentres, &prepared);
     keeper->model = prepared.model;
     if (!status)
         status = mbopt_origin_survey(data, options, &prepared, origin);
@@ -156,15 +163,28 @@ static mbopt_status start(const mbopt_model *earlier, const mbopt_data *data,
     return train(earlier, data, options, &keeper, model);
 }
 
+/* No rank keeps a model unless all do. */
+static mbopt_status conclude(const mbopt_options *given, mbopt_status own, mbopt_model **model)
+{
+    const mbopt_status status = mbopt_ranks_agree(mbopt_options_ranks(given), own);
+    if (status && model) {
+        mbopt_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
 mbopt_status mbopt_train(const mbopt_data *data, const mbopt_options *given, mbopt_model **model)
 {
     if (model)
         *model = NULL;
     if (!data || !model)
-        return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_train needs data, and a place for the model");
+        return conclude(
+            given, mbopt_fail(MBOPT_ERR_USAGE, "mbopt_train needs data, and a place for the model"),
+            NULL);
     mbopt_options options;
     const mbopt_status status = mbopt_options_import(given, &options);
-    return status ? status : start(NULL, data, &options, model);
+    return conclude(given, status ? status : start(NULL, data, &options, model), model);
 }
 
 mbopt_status mbopt_train_more(const mbopt_model *model, const mbopt_data *data,
@@ -173,13 +193,16 @@ mbopt_status mbopt_train_more(const mbopt_model *model, const mbopt_data *data,
     if (next)
         *next = NULL;
     if (!model || !data || !next)
-        return mbopt_fail(MBOPT_ERR_USAGE,
-                          "mbopt_train_more needs a model, data, and a place for the next model");
+        return conclude(
+            given,
+            mbopt_fail(MBOPT_ERR_USAGE,
+                       "mbopt_train_more needs a model, data, and a place for the next model"),
+            NULL);
     mbopt_options options;
     mbopt_status status = mbopt_model_check_data(model, data->name, data);
     if (!status)
         status = mbopt_options_to_go_on(model, given, &options);
-    return status ? status : start(model, data, &options, next);
+    return conclude(given, status ? status : start(model, data, &options, next), next);
 }
 
 mbopt_status mbopt_resume(const mbopt_model *checkpoint, const mbopt_data *data,
@@ -188,10 +211,14 @@ mbopt_status mbopt_resume(const mbopt_model *checkpoint, const mbopt_data *data,
     if (model)
         *model = NULL;
     if (!checkpoint || !data || !model)
-        return mbopt_fail(MBOPT_ERR_USAGE,
-                          "mbopt_resume needs a checkpoint, data, and a place for the model");
+        return conclude(
+            given,
+            mbopt_fail(MBOPT_ERR_USAGE,
+                       "mbopt_resume needs a checkpoint, data, and a place for the model"),
+            NULL);
     mbopt_options options;
     mbopt_keeper keeper;
     const mbopt_status status = mbopt_resume_open(checkpoint, data, given, &options, &keeper);
-    return status ? status : train(checkpoint, data, &options, &keeper, model);
+    return conclude(given, status ? status : train(checkpoint, data, &options, &keeper, model),
+                    model);
 }

@@ -2,10 +2,8 @@
  * chooses here, and does the arithmetic of math/absence.h. */
 #pragma once
 
-#include <string.h>
-
 #include "math/absence.h"
-#include "train/backend.h"
+#include "train/rarity.h"
 
 typedef enum {
     MBOPT_UPKEEP_EVERY,  /* every weight takes every step, as with dense rows */
@@ -47,7 +45,7 @@ static inline mbopt_upkeep mbopt_upkeep_for(const mbopt_problem *problem,
                                                                : MBOPT_UPKEEP_EVERY;
     const bool plain = rule->kind == MBOPT_OPTIMIZER_SGD;
     if (rule->l1 == 0.0f)
-        return plain ? MBOPT_UPKEEP_SCALED : MBOPT_UPKEEP_DRIFT;
+        return plain && !problem->ranks ? MBOPT_UPKEEP_SCALED : MBOPT_UPKEEP_DRIFT;
     /* Shrinking is not linear, so it cannot be shared out between a weight and the lift. */
     return !problem->offsets && (lazy || (plain && !overshoots)) ? MBOPT_UPKEEP_DRIFT
                                                                  : MBOPT_UPKEEP_EVERY;
@@ -62,58 +60,4 @@ MBOPT_INLINE int mbopt_drift_levels(const mbopt_problem *problem, const mbopt_sa
     while (levels < MOST && entries * (1 << levels) < 4.0 * (double)problem->rows.features)
         levels++;
     return levels;
-}
-
-/* The chance that a random batch of `size` has one of `count` given rows. */
-static inline double mbopt_batch_chance(const mbopt_sampler *sampler, int64_t size, int64_t count)
-{
-    const double rows = (double)sampler->rows;
-    if (sampler->kind == MBOPT_SAMPLING_REPLACE)
-        return -expm1((double)size * log1p(-(double)count / rows));
-    double chance = 0.0;
-    for (int64_t i = 0; i < mbopt_min(size, count) && chance < 1.0 - 1e-9; i++)
-        chance += (1.0 - chance) * (double)mbopt_max(size, count) / (rows - (double)i);
-    return chance;
-}
-
-/* In file order nothing is left to chance, so the batches that have each feature are counted. The
- * sign of an entry of `batches` marks it as counted for the batch at hand. */
-static inline void mbopt_count_cyclic_batches(const mbopt_rows *rows, const mbopt_sampler *sampler,
-                                              double *batches)
-{
-    memset(batches, 0, rows->features * sizeof *batches);
-    for (int64_t step = 0; step < sampler->steps_per_pass; step++) {
-        const mbopt_batch batch = mbopt_batch_at(sampler, step);
-        const int32_t *first = rows->columns + rows->starts[batch.first];
-        const int32_t *end = rows->columns + rows->starts[batch.first + batch.count];
-        for (const int32_t *column = first; column < end; column++)
-            batches[*column] = batches[*column] < 0.0 ? batches[*column] : -batches[*column] - 1.0;
-        for (const int32_t *column = first; column < end; column++)
-            batches[*column] = fabs(batches[*column]);
-    }
-}
-
-/* Writes each feature's rarity for mbopt_rule_apply_lazily(): 1 over its chance to be in a batch.
- */
-static inline void mbopt_find_rarities(const mbopt_problem *problem, const mbopt_sampler *sampler,
-                                       double *rarities)
-{
-    enum { REMEMBERED = 1024 }; /* most features have one of a few small counts */
-    double known[REMEMBERED] = {0};
-    const double steps = (double)sampler->steps_per_pass;
-    const int64_t last = mbopt_batch_at(sampler, sampler->steps_per_pass - 1).count;
-    const bool cyclic = sampler->kind == MBOPT_SAMPLING_CYCLIC;
-    if (cyclic)
-        mbopt_count_cyclic_batches(&problem->rows, sampler, rarities);
-    for (int64_t j = 0; j < problem->rows.features; j++) {
-        const int64_t count = problem->counts[j];
-        double chance = cyclic ? rarities[j] / steps : count < REMEMBERED ? known[count] : 0.0;
-        if (!cyclic && chance == 0.0 && count > 0) {
-            chance = mbopt_batch_chance(sampler, sampler->batch_size, count);
-            chance += (mbopt_batch_chance(sampler, last, count) - chance) / steps;
-            if (count < REMEMBERED)
-                known[count] = chance;
-        }
-        rarities[j] = chance > 0.0 ? 1.0 / chance : 1.0;
-    }
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     const mbopt_model *model; /* for its classes and scaling */
+    int64_t all_rows;         /* of every rank */
     float *targets;           /* of the options' validation rows; NULL if there are none */
 } mbopt_validator;
 

@@ -63,14 +63,17 @@ mbopt_status mbopt_temper_rate(const mbopt_model *earlier, const mbopt_data *dat
 {
     if (options->optimizer == MBOPT_OPTIMIZER_ADAGRAD)
         return MBOPT_OK;
-    const double rows = (double)data->rows.count;
+    const double rows = (double)mbopt_all_rows(problem);
     double factor = sqrt(rows / (rows + (double)earlier->rows));
     if (mbopt_rule_has_squares(options->optimizer) && earlier->classes.count == 0) {
         mbopt_metrics metrics = {.size = sizeof metrics};
-        const mbopt_status status = mbopt_evaluate(earlier, data, &metrics);
+        mbopt_status status = mbopt_evaluate(earlier, data, &metrics);
+        double mean_square = metrics.rmse * metrics.rmse;
+        if (!status)
+            status = mbopt_mean_of_ranks(problem, &mean_square, 1);
         if (status)
             return status;
-        factor *= metrics.rmse / mbopt_score_size(problem);
+        factor *= sqrt(mean_square) / mbopt_score_size(problem);
     }
     options->lr = fmin(fmax(options->lr * factor, FLT_MIN), FLT_MAX);
     return MBOPT_OK;

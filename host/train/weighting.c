@@ -32,18 +32,20 @@ static double weight_of(const weighting *parts, int64_t row)
 }
 
 /* The total stays as it was, and is shared equally by the classes that have any of it. */
-static void balance(const weighting *parts, int classes)
+static mbopt_status balance(mbopt_ranks *ranks, const weighting *parts, int classes)
 {
     double *totals = parts->factors, total = 0.0;
     int present = 0;
     for (int64_t i = 0; i < parts->rows; i++)
         totals[(int)parts->targets[i]] += given_weight(parts, i);
+    const mbopt_status status = mbopt_ranks_reduce(ranks, MBOPT_ADD_DOUBLES, totals, classes);
     for (int k = 0; k < classes; k++) {
         total += totals[k];
         present += totals[k] > 0.0;
     }
     for (int k = 0; k < classes; k++)
         parts->factors[k] = totals[k] > 0.0 ? total / (present * totals[k]) : 0.0;
+    return status;
 }
 
 /* `names` has the classes in order. A factor is NaN until its class is listed. */
@@ -81,18 +83,21 @@ static mbopt_status read_factors(const char *list, const mbopt_classes *classes,
 
 static mbopt_status normalise(const weighting *parts, mbopt_problem *problem, float **memory)
 {
-    const double first = weight_of(parts, 0);
-    double total = 0.0;
-    bool all_equal = true;
+    double total = 0.0, extremes[2] = {-INFINITY, -INFINITY};
     for (int64_t i = 0; i < parts->rows; i++) {
-        total += weight_of(parts, i);
-        all_equal &= weight_of(parts, i) == first;
+        const double weight = weight_of(parts, i);
+        total += weight;
+        extremes[0] = fmax(extremes[0], -weight);
+        extremes[1] = fmax(extremes[1], weight);
     }
-    if (total == 0.0)
-        return mbopt_fail(MBOPT_ERR_DATA, "every row to train on has a weight of 0");
-    problem->mean_weight = total / (double)parts->rows;
-    if (all_equal)
-        return MBOPT_OK;
+    mbopt_status status = mbopt_ranks_reduce(problem->ranks, MBOPT_ADD_DOUBLES, &total, 1);
+    if (!status)
+        status = mbopt_ranks_reduce(problem->ranks, MBOPT_MAX_DOUBLES, extremes, 2);
+    if (!status && total == 0.0)
+        status = mbopt_fail(MBOPT_ERR_DATA, "every row to train on has a weight of 0");
+    problem->mean_weight = total / (double)mbopt_all_rows(problem);
+    if (status || -extremes[0] == extremes[1])
+        return status;
     float *weights = *memory = mbopt_pages_alloc(parts->rows * sizeof *weights);
     if (!weights)
         return no_memory();
@@ -107,13 +112,13 @@ mbopt_status mbopt_weigh_rows(const mbopt_data *data, const mbopt_classes *class
 {
     weighting parts = {data->weights, problem->targets, NULL, data->rows.count};
     if (!mbopt_weighs_classes(options->class_weight))
-        return parts.given ? normalise(&parts, problem, memory) : MBOPT_OK;
+        return parts.given || problem->ranks ? normalise(&parts, problem, memory) : MBOPT_OK;
     parts.factors = calloc(classes->count, sizeof *parts.factors);
     if (!parts.factors)
         return no_memory();
     mbopt_status status = MBOPT_OK;
     if (mbopt_balances_classes(options->class_weight))
-        balance(&parts, classes->count);
+        status = balance(problem->ranks, &parts, classes->count);
     else
         status = read_factors(options->class_weight, classes, parts.factors);
     if (!status)

@@ -10,8 +10,9 @@ enum { QUEUE_ROWS = 1024, QUEUE_RESERVE = MBOPT_MAX_TILE_ROWS + MAX_LOOKAHEAD + 
 typedef struct {
     const mbopt_sampler *sampler;
     int member, members;
-    int64_t next_step;   /* the first that is not yet in `pending` */
-    mbopt_batch pending; /* positions that are still to be drawn */
+    int64_t next_step;          /* the first that is not yet in `pending` */
+    mbopt_batch pending;        /* positions that are still to be drawn */
+    const mbopt_row_id *listed; /* under ranks, the rows of `pending`; else NULL */
     int taken;
     mbopt_row_id ids[QUEUE_ROWS];
 } row_queue;
@@ -97,6 +98,14 @@ static inline void queue_refill(row_queue *queue)
     int filled = QUEUE_ROWS - queue->taken;
     memmove(queue->ids, queue->ids + queue->taken, filled * sizeof *queue->ids);
     queue->taken = 0;
+    if (queue->listed) {
+        const int count = (int)mbopt_min(queue->pending.count, QUEUE_ROWS - filled);
+        memcpy(queue->ids + filled, queue->listed, count * sizeof *queue->ids);
+        memset(queue->ids + filled + count, 0, (QUEUE_ROWS - filled - count) * sizeof *queue->ids);
+        queue->listed += count;
+        queue->pending.count -= count;
+        return;
+    }
     while (filled < QUEUE_ROWS) {
         mbopt_batch *pending = &queue->pending;
         if (pending->count == 0)
@@ -114,6 +123,39 @@ MBOPT_INLINE row_queue queue_start(const mbopt_sampler *sampler, int member, int
                                    int64_t step)
 {
     return (row_queue){sampler, member, members, step, .taken = QUEUE_ROWS};
+}
+
+/* Lists a member's share of those rows of the batch that this rank has. Returns how many. */
+static int64_t list_own_rows(const row_queue *queue, const mbopt_problem *problem,
+                             mbopt_batch batch, mbopt_row_id *list)
+{
+    const bool in_order = queue->sampler->kind == MBOPT_SAMPLING_CYCLIC;
+    const mbopt_row_id first_row = in_order ? 0 : problem->first_row, rows = problem->rows.count;
+    batch = share_of(in_order ? mbopt_own_stretch(problem, batch) : batch, queue->member,
+                     queue->members);
+    int64_t found = 0;
+    for (int64_t done = 0; done < batch.count; done += QUEUE_ROWS) {
+        mbopt_row_id ids[QUEUE_ROWS];
+        const int count = (int)mbopt_min(batch.count - done, QUEUE_ROWS);
+        draw_rows(queue->sampler, batch.stream, batch.first + done, count, ids);
+        for (int i = 0; i < count; i++) { /* no branch: it would be as often wrong as right */
+            list[found] = ids[i] - first_row;
+            found += ids[i] - first_row < rows;
+        }
+    }
+    return found;
+}
+
+/* How many of the batch's rows this member must take. Under ranks, the queue then holds only those,
+ * and `list` is room for them. */
+MBOPT_INLINE int64_t queue_begin_step(row_queue *queue, const mbopt_problem *problem,
+                                      mbopt_batch batch, mbopt_row_id *list)
+{
+    if (!problem->ranks)
+        return share_of(batch, queue->member, queue->members).count;
+    queue->listed = list;
+    queue->taken = QUEUE_ROWS;
+    return queue->pending.count = list_own_rows(queue, problem, batch, list);
 }
 
 /* The next `count` rows, at most a tile's. */

@@ -162,6 +162,21 @@ static void meet_over_gradients(const mbopt_cpu_team *team, const tile *rows,
         __builtin_prefetch(team->scratch[team->member].posted[1 - turn] + j, 1);
 }
 
+/* Returns the sums of every rank, which the first member fetches: only its thread may call MPI. */
+static const float *sum_over_ranks(const mbopt_cpu_model *model, const mbopt_cpu_team *team,
+                                   int turn)
+{
+    const mbopt_ranks *ranks = model->problem.ranks;
+    const int64_t size = model->problem.outputs * model->width;
+    float *sums = team->scratch->gradient;
+    if (team->member == 0 && team->size > 1)
+        sum_posted(team, turn, 0, size, sums);
+    if (team->member == 0)
+        ranks->wire->reduce(ranks->link, MBOPT_ADD_FLOATS, sums, size);
+    mbopt_meet(team->arrivals, team->size, team->member);
+    return sums;
+}
+
 static void batch_steps(const mbopt_cpu_model *model, const mbopt_method *method,
                         const mbopt_cpu_team *team, int64_t first, int64_t count)
 {
@@ -178,13 +193,17 @@ static void batch_steps(const mbopt_cpu_model *model, const mbopt_method *method
         const mbopt_batch batch = mbopt_batch_at(&method->sampler, number);
         const mbopt_step step = mbopt_step_at(&method->timetable, number, batch.count);
         const int turn = mbopt_next_turn(team->arrivals, team->member);
-        sum_rows(team, &rows, &queue, share_of(batch, row_share, row_shares).count,
+        sum_rows(team, &rows, &queue,
+                 queue_begin_step(&queue, &model->problem, batch, scratch->own_rows),
                  row_shares > 1 ? scratch->posted[turn] : scratch->gradient);
-        if (row_shares > 1) {
+        const float *sums = scratch->gradient;
+        if (row_shares > 1)
             meet_over_gradients(team, &rows, &queue, turn);
+        if (model->problem.ranks)
+            sums = sum_over_ranks(model, team, turn);
+        else if (row_shares > 1)
             sum_posted(team, turn, begin, end - begin, scratch->gradient + begin);
-        }
-        update_range(model, &method->rule, step, begin, end, scratch->gradient);
+        update_range(model, &method->rule, step, begin, end, sums);
         if (weight_shares > 1)
             mbopt_meet(team->arrivals, team->size, team->member);
     }
@@ -195,7 +214,7 @@ static void take_steps(const mbopt_cpu_model *model, const mbopt_method *method,
 {
     const unsigned before = flush_subnormals();
     const bool plain = !model->problem.row_weights && !model->anchors && method->rule.l1 == 0.0f;
-    if (method->sampler.batch_size > 1)
+    if (method->sampler.batch_size > 1 || model->problem.ranks)
         batch_steps(model, method, team, first, count);
     else if (model->problem.outputs == 1 &&
              plain) /* a chain of latencies, which loops would lengthen */

@@ -66,7 +66,7 @@ mbopt_sparse_grouping mbopt_sparse_grouping_choose(const mbopt_problem *problem,
     mbopt_sparse_grouping best = {upkeep, groups, 1,
                                   ceil(all_groups / threads) *
                                       team_seconds(problem, sampler, upkeep, outputs, 1)};
-    for (int size = 2; size <= threads && all_seeds * groups < threads; size++) {
+    for (int size = 2; !problem->ranks && size <= threads && all_seeds * groups < threads; size++) {
         const double seconds = all_groups * team_seconds(problem, sampler, upkeep, outputs, size);
         if (seconds < 0.9 * best.step_seconds)
             best = (mbopt_sparse_grouping){upkeep, groups, size, seconds};

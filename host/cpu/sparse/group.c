@@ -55,6 +55,10 @@ static void carve_loans(mbopt_pool *pool, const mbopt_sparse_model *model,
     const int64_t window = model->upkeep == MBOPT_UPKEEP_DRIFT ? 1 << model->levels : 0;
     scratch->drifts = mbopt_carve(pool, window * model->levels, sizeof *scratch->drifts);
     scratch->rate_factors = carve_floats(pool, window);
+    const int64_t ranks = problem->ranks ? problem->ranks->seat.count : 0;
+    scratch->letters = mbopt_carve(pool, mbopt_min(ranks * slots, rows * longest),
+                                   (1 + model->pitch) * sizeof(float));
+    scratch->letter_starts = mbopt_carve(pool, ranks + 1, sizeof *scratch->letter_starts);
 }
 
 static void lay_out(mbopt_sparse_group *group)
@@ -95,6 +99,9 @@ static void lay_out(mbopt_sparse_group *group)
         mbopt_sparse_scratch scratch = {.window = -1};
         scratch.spans = mbopt_carve(pool, held, sizeof *scratch.spans);
         scratch.lines = carve_floats(pool, held * pitch + TILE); /* slopes take whole vectors */
+        scratch.own_rows =
+            mbopt_carve(pool, mbopt_own_rows_room(&model->shape.problem, sampler->batch_size),
+                        sizeof(mbopt_row_id));
         scratch.overlaps = carve_floats(pool, TILE);
         scratch.scores = carve_floats(pool, (int64_t)pitch * TILE);
         for (int turn = 0; turn < 2; turn++)
@@ -116,11 +123,11 @@ static mbopt_status mark_rarities(const mbopt_sparse_model *model, const mbopt_s
     double *rarities = malloc(features * sizeof *rarities);
     if (!rarities)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to start training");
-    mbopt_find_rarities(&model->shape.problem, sampler, rarities);
-    for (int64_t j = 0; j < features; j++)
+    const mbopt_status status = mbopt_find_rarities(&model->shape.problem, sampler, rarities);
+    for (int64_t j = 0; !status && j < features; j++)
         model->marks[j * model->mark_stride].rarity = (float)rarities[j];
     free(rarities);
-    return MBOPT_OK;
+    return status;
 }
 
 mbopt_status mbopt_sparse_group_open(const mbopt_problem *problem, const mbopt_cohort *cohort,
@@ -177,6 +184,7 @@ static void set_anchors(mbopt_sparse_group *group)
                                                     group->means + size, group->means, NULL});
     for (int64_t i = 0; i < size; i++)
         group->full_gradient[i] = (float)group->means[i];
+    mbopt_mean_amid_steps(&model->shape.problem, group->full_gradient, size);
     mbopt_sparse_load(group, &(mbopt_state){group->snapshot, group->full_gradient, NULL});
 }
 

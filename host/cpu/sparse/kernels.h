@@ -75,6 +75,12 @@ typedef struct {
     float *rate_factors;
     int64_t window; /* that those two are for, or -1 */
 
+    /* Under ranks: this one's rows of a batch, and what each has borrowed. See
+     * simd/sparse/exchange.h. */
+    mbopt_row_id *own_rows;
+    char *letters;
+    int64_t *letter_starts;
+
     double *losses, *second_moments; /* [runs], in a pass */
 } mbopt_sparse_scratch;
 

@@ -3,7 +3,7 @@
 
 #include "cpu/simd/anchors.h"
 #include "cpu/simd/queue.h"
-#include "cpu/simd/sparse/borrow.h"
+#include "cpu/simd/sparse/exchange.h"
 #include "cpu/simd/sparse/single.h"
 #include "cpu/simd/sparse/update.h"
 
@@ -212,6 +212,9 @@ MBOPT_INLINE void summed_step(variant kind, const mbopt_sparse_team *team, loan 
         range.sums[i] = (float)(range.sums[i] + long_sums[i]);
         long_sums[i] = 0.0;
     }
+    if (model->shape.problem.ranks)
+        exchange_sums(own);
+    range.end = borrows(kind) ? own->count : range.end;
     if (!borrows(kind) && model->offsets)
         add_offsets_to_sums(model, scratch->extra_sums + MBOPT_INTERCEPT * pitch, range);
     update_lines(model, rule, *step, range);
@@ -231,8 +234,10 @@ MBOPT_INLINE void steps_as(variant kind, const mbopt_sparse_model *model,
                 .has_squares = mbopt_rule_has_squares(rule->kind)};
     row_queue queue = queue_start(&method->sampler, 0, 1, first);
     for (int64_t number = first; number < first + count; number++) {
-        const int64_t rows = mbopt_batch_at(&method->sampler, number).count;
-        const mbopt_step step = mbopt_step_at(&method->timetable, number, rows);
+        const mbopt_batch batch = mbopt_batch_at(&method->sampler, number);
+        const mbopt_step step = mbopt_step_at(&method->timetable, number, batch.count);
+        const int64_t rows =
+            queue_begin_step(&queue, &model->shape.problem, batch, own.scratch->own_rows);
         own.now = (int)(number & last);
         if (kind.upkeep == MBOPT_UPKEEP_DRIFT && own.scratch->window != number >> model->levels)
             enter_window(model, method, own.scratch, number >> model->levels);
