@@ -1,22 +1,22 @@
 """Times mbopt beside JAX, PyTorch, scikit-learn and LIBLINEAR, and prints the results as Markdown.
 
     python bench/compare.py --mbopt build/mbopt --device cpu
-    python bench/compare.py --mbopt build/mbopt --device cpu --suite other
+    python bench/compare.py --mbopt build/mbopt --device cpu --suite sweep
     python bench/compare.py --mbopt build/mbopt --device cuda --teams --only '60000x784-b*'
-    python bench/compare.py --mbopt build/mbopt --device cpu --only '*sweep*'
     python bench/compare.py --mbopt build/mbopt --device cpu --suite sparse --cache build/data
     python bench/compare.py --mbopt build/mbopt --device cpu --suite optimum --cache build/data
 
-Every side fits the same logistic model, with an intercept and l2 = 1e-4, to the same generated
+Every side fits the same model, with an intercept and l2 = 1e-4, to the same generated
 float32 data, from zero weights at the same constant rate. A workload is named for its rows x
-features, its classes if over two, its batch size and its optimizer.
+features, its classes unless two (0 for regression), its batch size, its optimizer, and its loss and
+sampling unless those are logistic and shuffle.
 
 mbopt's time is its `train_seconds`, which includes sampling, in a fresh process each time. Each
 figure is the median of --repeats runs; a forced engine or team is run once.
 
 A peer has a process of its own, and is timed after compiling and warming up, with its data scaled
-and on the device. Its shuffles come from NumPy, which is far cheaper than JAX's own. On the CPU it
-is charged one per epoch; on a GPU they are uploaded beforehand, free of charge. PyTorch, and JAX on
+and on the device. Its batches come from NumPy, which is far cheaper than JAX's own. On the CPU it
+is charged for them; on a GPU they are uploaded beforehand, free of charge. PyTorch, and JAX on
 a GPU, run at most 2,048 steps. All times are scaled by the number of rows visited. On the CPU, JAX
 gets the better of two unroll factors, and PyTorch the better of one thread and all.
 
@@ -88,7 +88,7 @@ from time_svmlight import time_svmlight
 from workloads import SUITES, AnyWorkload, Optimum, Reading, Sweep, Workload
 
 REPEATS = {"cpu": 5, "cuda": 3}
-SUITE_NAMES = ("cpu", "cuda", "other", "sparse", "optimum")
+SUITE_NAMES = ("cpu", "cuda", "sweep", "sparse", "optimum")
 PUBLIC_HELP = "holds the public data sets, such as w8a.xz (default: %(default)s)"
 STARTED = time.monotonic()
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import sparse_data
-from workloads import Optimum, Shape, Workload
+from workloads import DELTA, Optimum, Shape, Workload
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
@@ -22,17 +22,19 @@ def paths(folder: Path, shape: Shape) -> tuple[Path, Path]:
 
 
 def generate(folder: Path, shape: Shape) -> None:
-    """Saves uniform rows, with labels drawn from a softmax model of them."""
+    """Saves uniform rows, with labels from a softmax model of them, or noisy linear targets."""
     random = np.random.default_rng([shape.rows, shape.features, shape.classes])
     x = random.random((shape.rows, shape.features), dtype=np.float32)
     x -= 0.5
-    truth = random.standard_normal((shape.features, shape.classes), dtype=np.float32)
-    scores = x @ truth * (8 / math.sqrt(shape.features)) + np.linspace(0, 1, shape.classes)
-    labels = np.argmax(scores + random.gumbel(size=scores.shape), axis=1)
+    columns = shape.classes or 1
+    truth = random.standard_normal((shape.features, columns), dtype=np.float32)
+    scores = x @ truth * (8 / math.sqrt(shape.features)) + np.linspace(0, 1, columns)
+    scores += random.gumbel(size=scores.shape)
+    labels = scores.argmax(axis=1) if shape.classes else scores[:, 0] / np.sqrt(np.mean(scores**2))
     x *= 10  # leaves mbopt's default scaling some work to do
     rows_path, labels_path = paths(folder, shape)
     np.save(rows_path, x)
-    np.save(labels_path, labels.astype(np.int32))
+    np.save(labels_path, labels.astype(np.int32 if shape.classes else np.float32))
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Problem:
         scores = (self.x @ weights + intercept).astype(np.float64)
         if workload.loss == "squared":
             total = np.square(scores - self.targets).sum() / 2
+        elif workload.loss == "huber":
+            distances = np.abs(scores - self.targets)
+            capped = np.minimum(distances, DELTA)
+            total = (capped * (distances - capped / 2)).sum()
         elif workload.loss in ("hinge", "squared-hinge"):
             shortfalls = np.maximum(0, 1 - (2 * self.targets - 1) * scores)
             total = (shortfalls if workload.loss == "hinge" else np.square(shortfalls)).sum()
@@ -59,7 +65,7 @@ class Problem:
 
 
 def as_targets(labels: Indices, shape: Shape) -> Floats:
-    targets = labels if shape.outputs == 1 else np.eye(shape.classes)[labels]
+    targets = labels if shape.outputs == 1 else np.eye(shape.classes, dtype=np.float32)[labels]
     return targets.astype(np.float32)
 
 

@@ -89,6 +89,7 @@ class Mbopt:
             "optimizer": workload.optimizer,
             "lr": workload.rate,
             "batch-size": "full" if workload.full_batch else workload.batch,
+            "sampling": workload.sampling,
             "steps": steps,
         }
         return self.command("train", workload.shape, options) + ["--lazy"] * workload.lazy

@@ -25,12 +25,17 @@ load_problem = functools.lru_cache(maxsize=1)(problem.load)
 
 
 def draw_batches(workload: Workload, steps: int, seed: int = 0) -> problem.Indices:
-    """A fresh shuffle per epoch, less its short last batch, as compiled loops need one shape."""
+    """An epoch lacks its short last batch, as compiled loops need one shape."""
     random = np.random.default_rng(seed)
     rows, batch = workload.shape.rows, workload.batch
+    if workload.sampling == "replace":
+        return random.integers(rows, size=(steps, batch), dtype=np.int32)
+    if workload.sampling == "subset":
+        return np.array([random.choice(rows, batch, replace=False) for _ in range(steps)], np.int32)
     per_epoch = rows // batch
+    order = np.arange if workload.sampling == "cyclic" else random.permutation
     orders = [
-        random.permutation(rows)[: per_epoch * batch].astype(np.int32)
+        order(rows)[: per_epoch * batch].astype(np.int32)
         for _ in range(math.ceil(steps / per_epoch))
     ]
     return np.concatenate(orders).reshape(-1, batch)[:steps]
@@ -50,8 +55,8 @@ def measure(peer: Peer, workload: Workload, folder: Path, device: str, repeats: 
     rows = workload.shape.rows
     seconds = seconds_of[fastest] * rows / (steps * workload.batch)
     if batches is not None and device == "cpu":
-        random = np.random.default_rng(0)
-        seconds += median(seconds_each(lambda: random.permutation(rows), repeats))
+        draw = functools.partial(draw_batches, workload, rows // workload.batch)
+        seconds += median(seconds_each(draw, repeats))
     return Timing(seconds, steps, data.objective(workload, *fastest()), module.VERSION)
 
 

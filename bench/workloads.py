@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 L2 = 1e-4
-BETA1, BETA2, EPS = 0.9, 0.999, 1e-8  # mbopt's defaults for Adam
+# mbopt's defaults
+BETA1, BETA2, EPS, RMSPROP_BETA2, WEIGHT_DECAY, DELTA = 0.9, 0.999, 1e-8, 0.9, 0.01, 1.0
 
 # Public data sets that are not NAME.xz. Fashion-MNIST is where Debian's package puts it.
 PUBLIC_FILES = {
@@ -37,15 +38,23 @@ class Shape:
 
     @property
     def name(self) -> str:
-        size = f"{self.rows}x{self.features}" + (f"-c{self.classes}" if self.outputs > 1 else "")
+        size = f"{self.rows}x{self.features}" + ("" if self.classes == 2 else f"-c{self.classes}")
         return self.source or (f"zipf-{size}" if self.sparse else size)
 
     def public_path(self, folder: Path) -> Path:
         return folder / PUBLIC_FILES.get(self.source, f"{self.source}.xz")
 
 
-Optimizer = Literal["sgd", "adagrad", "adam"]
-STATE_FLOATS = {"sgd": 0, "adagrad": 1, "adam": 2}  # for each weight
+Optimizer = Literal[
+    "sgd", "momentum", "momentum-ema", "nesterov", "adagrad", "rmsprop", "adam", "adamw"
+]
+Loss = Literal["logistic", "hinge", "squared-hinge", "squared", "huber"]
+Sampling = Literal["shuffle", "cyclic", "replace", "subset"]
+
+
+def state_floats(optimizer: Optimizer) -> int:
+    """For each weight."""
+    return {"sgd": 0, "adam": 2, "adamw": 2}.get(optimizer, 1)
 
 
 @dataclass(frozen=True)
@@ -56,8 +65,9 @@ class Workload:
     steps: int
     unit: Literal["ms per epoch", "us per step", "GB/s of rows"]
     given_rate: float | None = None
-    loss: Literal["logistic", "hinge"] = "logistic"
+    loss: Loss = "logistic"
     l2: float = L2
+    sampling: Sampling = "shuffle"
     l1: ClassVar[float] = 0
 
     @property
@@ -71,7 +81,12 @@ class Workload:
     @property
     def name(self) -> str:
         batch = "full" if self.full_batch else f"b{self.batch}"
-        marks = {"lazy": self.lazy, "hinge": self.loss == "hinge", "no-l2": self.l2 == 0}
+        marks = {
+            "lazy": self.lazy,
+            self.loss: self.loss != "logistic",
+            self.sampling: self.sampling != "shuffle",
+            "no-l2": self.l2 == 0,
+        }
         applied = [mark for mark, applies in marks.items() if applies]
         return "-".join([self.shape.name, batch, self.optimizer, *applied])
 
@@ -80,20 +95,25 @@ class Workload:
         """Ends the run while the objective is still falling, so that skipped work shows in it."""
         if self.given_rate:
             return self.given_rate
-        if self.optimizer == "sgd":
+        if self.optimizer in ("sgd", "momentum-ema"):
             return 6 / self.steps
+        if self.optimizer in ("momentum", "nesterov"):
+            return 6 * (1 - BETA1) / self.steps
         # Adam's progress per step grows with the batch, until the gradient outweighs its noise.
-        return 2 / (self.steps * math.sqrt(min(self.batch, self.shape.features)))
+        steps = 2 * math.sqrt(self.steps) if self.optimizer == "adagrad" else self.steps
+        return 2 / (steps * math.sqrt(min(self.batch, self.shape.features)))
 
     @property
     def objective_at_zero(self) -> float:
-        return self.shape.outputs if self.loss == "hinge" else math.log(self.shape.classes)
+        if self.shape.classes == 0:
+            return 0.5  # the generated targets have a mean square of 1
+        return math.log(self.shape.classes) if self.loss == "logistic" else self.shape.outputs
 
     @property
     def model_bytes(self) -> int:
         """With the optimizer's state."""
         weights = self.shape.outputs * (self.shape.features + 1)
-        return 4 * weights * (1 + STATE_FLOATS[self.optimizer])
+        return 4 * weights * (1 + state_floats(self.optimizer))
 
 
 @dataclass(frozen=True)
@@ -113,7 +133,7 @@ class Optimum:
 
     shape: Shape
     minimum: float
-    loss: Literal["logistic", "hinge", "squared-hinge", "squared"] = "logistic"
+    loss: Loss = "logistic"
     l1: float = 0  # takes the place of the l2 penalty
 
     @property
@@ -199,6 +219,7 @@ A9A = Shape(32_561, 123, 2, 451_592, "a9a")
 WHITE_WINE = Shape(4898, 11, 7, source="white-wine")
 
 SWEEPS = [Sweep(WIDE, 5e-5), Sweep(Shape(100_000, 123), 1e-4)]
+MIDDLING, MIDDLING_VALUES = Shape(300_000, 90), Shape(300_000, 90, 0)
 
 # The batch size, optimizer and rate of what is timed at both widths.
 SPREAD_METHODS: list[tuple[int, Optimizer, float]] = [
@@ -212,10 +233,30 @@ AnyWorkload = Workload | Sweep | Reading | Optimum
 
 SUITES: dict[str, list[AnyWorkload]] = {
     "cpu": [
-        *(by_epoch(WIDE, batch) for batch in (1, 32, 4096)),
-        by_epoch(WIDE_10_CLASSES, 128),
+        *(by_epoch(Shape(10_000_000, 4), batch, epochs=1) for batch in (1, 1024)),
+        *(by_epoch(Shape(1000, 20), batch, epochs=300) for batch in (1, 16)),
         *(by_epoch(NARROW, batch) for batch in (1, 256)),
+        by_epoch(Shape(500_000, 54), 500_000, epochs=10),
+        by_epoch(Shape(500_000, 54, 7), 500_000, epochs=10),
+        *(by_epoch(Shape(200_000, 123), batch) for batch in (1, 100)),
+        by_epoch(Shape(50_000, 257, 100), 256),
+        *(by_epoch(Shape(100_000, 301, 3), batch) for batch in (1, 50)),
+        by_epoch(Shape(20_000, 500, 1000), 256),
+        *(by_epoch(WIDE, batch) for batch in (1, 32, 4096)),
+        *(by_epoch(WIDE_10_CLASSES, batch) for batch in (1, 128)),
+        *(by_epoch(Shape(10_000, 5000), batch) for batch in (1, 64)),
+        *(by_epoch(Shape(1000, 100_000), batch) for batch in (1, 20)),
+        replace(by_epoch(MIDDLING, 8), optimizer="momentum", loss="hinge"),
+        replace(by_epoch(MIDDLING, 50), optimizer="momentum-ema", sampling="cyclic"),
+        replace(by_epoch(MIDDLING, 500), optimizer="nesterov", loss="squared-hinge"),
+        replace(by_epoch(MIDDLING, 1), optimizer="adagrad", sampling="replace"),
+        replace(by_epoch(MIDDLING_VALUES, 20), optimizer="rmsprop", loss="squared"),
+        replace(by_epoch(MIDDLING_VALUES, 200), optimizer="adamw", loss="huber", sampling="subset"),
+    ],
+    "sweep": [
         *SWEEPS,
+        Sweep(Shape(20_000, 300, 5), 1e-4),
+        Sweep(Shape(200_000, 20), 2e-3, "sgd", batches=(4, 16, 64, 256)),
     ],
     "cuda": [
         *(by_step(WIDE, batch) for batch in (1, 4, 16, 64, 256)),
@@ -258,20 +299,5 @@ SUITES: dict[str, list[AnyWorkload]] = {
         Optimum(W8A, 0.0333178, "hinge"),
         Optimum(A9A, 0.326837, l1=1e-4),
         Optimum(W8A, 0.0650750, l1=1e-4),
-    ],
-    # Shapes that the code is not tuned on, to show whether its speed carries over.
-    "other": [
-        by_epoch(Shape(200_000, 123), 1),
-        by_epoch(Shape(200_000, 123), 100),
-        by_epoch(Shape(100_000, 301, 3), 50),
-        by_epoch(Shape(50_000, 257, 100), 256),
-        by_epoch(Shape(10_000, 5000), 1),
-        by_epoch(Shape(10_000, 5000), 64),
-        by_epoch(Shape(2_000_000, 8), 1024),
-        by_epoch(Shape(500_000, 54), 500_000, epochs=10),
-        by_epoch(Shape(500_000, 54, 7), 500_000, epochs=10),
-        by_epoch(Shape(1000, 20), 16, epochs=300),
-        Sweep(Shape(20_000, 300, 5), 1e-4),
-        Sweep(Shape(200_000, 20), 2e-3, "sgd", batches=(4, 16, 64, 256)),
     ],
 }

@@ -51,7 +51,17 @@ def is_one_against_the_rest(workload: Workload) -> bool:
 
 PEERS = {
     "jax": Peer("JAX", "jax_scan", ("cpu", "cuda"), bounded_on=("cuda",)),
-    "torch": Peer("PyTorch", "torch_fused", ("cpu", "cuda"), bounded_on=("cpu", "cuda")),
+    "torch": Peer(
+        "PyTorch",
+        "torch_fused",
+        ("cpu", "cuda"),
+        bounded_on=("cpu", "cuda"),
+        suits=lambda workload: (
+            not workload.shape.sparse
+            and workload.loss == "logistic"
+            and workload.optimizer in ("sgd", "adam")
+        ),
+    ),
     "sklearn": Peer(
         "scikit-learn", "sklearn_sgd", ("cpu",), only_plain_sgd=True, suits=is_one_against_the_rest
     ),
