@@ -118,7 +118,11 @@ def main() -> None:
             folder = Path(scratch)
             problem.generate(folder, shape)
             is_text = shape in TEXTS
-            rows += time_commands(program, folder, shape) if is_text else time_calls(library, folder, shape)
+            rows += (
+                time_commands(program, folder, shape)
+                if is_text
+                else time_calls(library, folder, shape)
+            )
     print(f"scikit-learn {sklearn.__version__}, NumPy {np.__version__}\n\n{table(rows)}")
 
 

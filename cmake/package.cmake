@@ -1,4 +1,4 @@
-# One Debian package, from `cpack`. It holds the CUDA back end, but installs and runs without CUDA.
+# One Debian package, from `cpack`. It holds the CUDA and MPI modules, but runs without either.
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
@@ -23,9 +23,13 @@ if(MBOPT_HAS_CUDA)
   # As NVIDIA names them, or as Debian does.
   set(major ${CUDAToolkit_VERSION_MAJOR})
   set(release ${major}-${CUDAToolkit_VERSION_MINOR})
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "cuda-cudart-${release} | libcudart${major}, libcublas-${release} | libcublas${major}")
+  list(APPEND suggested libnccl2
+    "cuda-cudart-${release} | libcudart${major}" "libcublas-${release} | libcublas${major}")
 endif()
+if(MBOPT_HAS_MPI)
+  list(APPEND suggested mpi-default-bin)
+endif()
+list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 
 set(CPACK_MBOPT_BUILD ${PROJECT_BINARY_DIR})
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/package_depends.cmake)

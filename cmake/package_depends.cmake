@@ -1,5 +1,5 @@
-# Run by cpack. Its own search for dependencies would take in the CUDA module's, and so make CUDA a
-# requirement; this asks dpkg-shlibdeps about the other files alone.
+# Run by cpack. Its own search for dependencies would take in the CUDA and MPI modules', and make
+# those requirements; this asks dpkg-shlibdeps about the other files alone.
 if(NOT CPACK_GENERATOR STREQUAL DEB)
   return()
 endif()

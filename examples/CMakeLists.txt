@@ -21,3 +21,9 @@ target_link_libraries(fit PRIVATE mbopt::mbopt)
 
 add_executable(finite_sum finite_sum.c)
 target_link_libraries(finite_sum PRIVATE mbopt::mbopt m)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_executable(ranks ranks.c)
+  target_link_libraries(ranks PRIVATE mbopt::mbopt MPI::MPI_C)
+endif()

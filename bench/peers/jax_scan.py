@@ -9,7 +9,17 @@ import jax.numpy as jnp
 
 from peers import Task, Train
 from problem import Floats
-from workloads import BETA1, BETA2, DELTA, EPS, L2, RMSPROP_BETA2, WEIGHT_DECAY, Workload, state_floats
+from workloads import (
+    BETA1,
+    BETA2,
+    DELTA,
+    EPS,
+    L2,
+    RMSPROP_BETA2,
+    WEIGHT_DECAY,
+    Workload,
+    state_floats,
+)
 
 VERSION: str = jax.__version__
 
