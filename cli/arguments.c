@@ -162,6 +162,12 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     case KEY_FORMAT:
         arguments->format = value;
         break;
+    case KEY_LIKE:
+        arguments->like = value;
+        break;
+    case KEY_MODEL:
+        arguments->model = value;
+        break;
     case KEY_PROBABILITIES:
         arguments->probabilities = true;
         break;

@@ -35,6 +35,8 @@ enum {
     KEY_RESUME,
     KEY_CHECKPOINT_EVERY,
     KEY_FORMAT,
+    KEY_LIKE,
+    KEY_MODEL,
     KEY_FIRST_TRAINING_OPTION
 };
 enum { MAX_TRAINING_OPTIONS = 128 };
@@ -86,8 +88,8 @@ typedef struct {
 } command_syntax;
 
 typedef struct {
-    const char *model, *data, *labels, *weights; /* inputs */
-    const char *validation, *validation_labels;  /* inputs too */
+    const char *model, *data, *labels, *weights;       /* inputs */
+    const char *validation, *validation_labels, *like; /* inputs too */
     const char *validation_fraction, *validation_seed;
     const char *resume, *checkpoint_every, *format;
     mbopt_read_options reading; /* all but the paths and the threads */

@@ -22,6 +22,7 @@ static const command commands[] = {
     {"predict", run_predict, "Write a model's prediction for each row"},
     {"eval", run_eval, "Measure a model's loss, and its accuracy or RMSE"},
     {"sweep", run_sweep, "Find the best batch size and rate, and write a report"},
+    {"convert", run_convert, "Turn data of any size into a file that can be mapped"},
     {"export", run_export, "Write a model's weights for LIBLINEAR, or as CSV"},
     {"devices", run_devices, "List the CPU and the CUDA cards"},
 };

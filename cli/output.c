@@ -47,7 +47,8 @@ static int check_output(const command_arguments *arguments, const char *path,
                             arguments->labels,
                             arguments->weights,
                             arguments->validation,
-                            arguments->validation_labels};
+                            arguments->validation_labels,
+                            arguments->like};
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         if (same_file(path, inputs[i] && strcmp(inputs[i], "-") == 0 ? "/dev/stdin" : inputs[i]))
             return report_failure(EXIT_USAGE, "writing %s would overwrite the input %s", path,

@@ -64,9 +64,9 @@ MBOPT_API bool mbopt_ranks_are_in_step(const mbopt_ranks *ranks);
 
 /* ---- Data ---- */
 
-/* Reads a CSV, LIBSVM, .npy or IDX file, plain or compressed. `labels_path` holds the labels of
- * rows that have none, and may be NULL. To predict or evaluate, pass the `model`, so that features
- * get the meaning they had in training; to train, pass NULL. On failure *data is NULL. */
+/* Reads a CSV, LIBSVM, .npy, IDX or converted file, plain or compressed. `labels_path` holds the
+ * labels of rows that have none, and may be NULL. To predict or evaluate, pass the `model`, so that
+ * features get the meaning they had in training; to train, pass NULL. On failure *data is NULL. */
 MBOPT_API mbopt_status mbopt_data_read(const char *path, const char *labels_path,
                                        const mbopt_model *model, mbopt_data **data);
 
@@ -143,6 +143,26 @@ typedef mbopt_status mbopt_batch_visitor(const mbopt_data *batch, void *context)
  * and weights are not read. A fault in the file is found only after the batches before it. */
 MBOPT_API mbopt_status mbopt_data_stream(const char *path, const mbopt_read_options *options,
                                          mbopt_batch_visitor *visit, void *context);
+
+typedef struct mbopt_convert_progress {
+    int64_t rows, features;
+    mbopt_storage storage;
+    mbopt_element_type element;
+    bool has_labels, has_weights;
+    int64_t bytes; /* of the whole file */
+    int64_t rows_written;
+} mbopt_convert_progress;
+
+/* Any status but MBOPT_OK ends the conversion, and is its result. */
+typedef mbopt_status mbopt_convert_watcher(const mbopt_convert_progress *state, void *context);
+
+/* Writes the rows, labels and weights that mbopt_data_read_with() would give to one file, from
+ * which that call can map them. It takes constant memory, and reads the input twice; a pipe is
+ * first copied to $TMPDIR. `output` appears whole or not at all. `watch` may be NULL; it is called
+ * before anything is written, and after every few megabytes of rows. */
+MBOPT_API mbopt_status mbopt_data_convert(const char *path, const mbopt_read_options *options,
+                                          const char *output, mbopt_convert_watcher *watch,
+                                          void *context);
 
 /* Wraps rows in host memory, where row i starts at x + i * stride. `x` is neither copied nor
  * modified, and must outlive the data. `labels` is copied; it may be NULL for prediction. */

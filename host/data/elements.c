@@ -9,13 +9,6 @@
 
 enum { PIECE = 1024 }; /* values; loops over a piece have no early exit, so that they vectorise */
 
-MBOPT_INLINE bool fits(mbopt_element element, float value)
-{
-    if (element == MBOPT_UINT8) /* from 2^23 on, floats are whole */
-        return (value >= 0.0f) & (value <= 255.0f) & (value + 0x1p23f - 0x1p23f == value);
-    return element == MBOPT_FLOAT32 || !(fabsf(value) >= 0x1.ffp127f);
-}
-
 MBOPT_INLINE void widen(mbopt_element element, const void *from, int64_t first, int count,
                         float *to)
 {
@@ -47,9 +40,9 @@ MBOPT_INLINE int64_t find_misfit(mbopt_element element, const mbopt_rows *rows)
         const int count = fetch_piece(rows, first, piece);
         int misfits = 0;
         for (int i = 0; i < count; i++)
-            misfits += !fits(element, piece[i]);
+            misfits += !mbopt_element_fits(element, piece[i]);
         for (int i = 0; misfits && i < count; i++)
-            if (!fits(element, piece[i]))
+            if (!mbopt_element_fits(element, piece[i]))
                 return first + i;
     }
     return -1;
@@ -69,20 +62,34 @@ static mbopt_status refuse(const mbopt_data *data, mbopt_element element, int64_
                                : "which is too large for --element bf16");
 }
 
+static int64_t first_misfit(const mbopt_rows *rows, mbopt_element element)
+{
+    return element == rows->element || element == MBOPT_FLOAT32
+               ? -1
+               : MBOPT_FOR_ELEMENT(find_misfit, element, rows);
+}
+
+bool mbopt_elements_are_bytes(const mbopt_rows *rows)
+{
+    return first_misfit(rows, MBOPT_UINT8) < 0;
+}
+
+mbopt_status mbopt_elements_check(const mbopt_data *data, mbopt_element element)
+{
+    const int64_t misfit = first_misfit(&data->rows, element);
+    return misfit < 0 ? MBOPT_OK : refuse(data, element, misfit);
+}
+
 mbopt_status mbopt_element_choose(const mbopt_data *data, mbopt_element_type type,
                                   mbopt_element *element)
 {
-    const mbopt_rows *rows = &data->rows;
-    const bool is_free = type == MBOPT_ELEMENT_AUTO;
-    const mbopt_element wanted = is_free ? MBOPT_UINT8 : mbopt_element_of(type);
-    *element = rows->element;
-    if (wanted == rows->element || (is_free && !data->owned.values.start))
-        return MBOPT_OK;
-    const int64_t misfit =
-        wanted == MBOPT_FLOAT32 ? -1 : MBOPT_FOR_ELEMENT(find_misfit, wanted, rows);
-    if (misfit < 0)
-        *element = wanted;
-    return misfit < 0 || is_free ? MBOPT_OK : refuse(data, wanted, misfit);
+    *element = mbopt_element_of(type);
+    if (type != MBOPT_ELEMENT_AUTO)
+        return mbopt_elements_check(data, *element);
+    *element = data->owned.values.start && mbopt_elements_are_bytes(&data->rows)
+                   ? MBOPT_UINT8
+                   : data->rows.element;
+    return MBOPT_OK;
 }
 
 bool mbopt_elements_change(mbopt_data *data, mbopt_element element)
@@ -112,7 +119,5 @@ bool mbopt_elements_change(mbopt_data *data, mbopt_element element)
 
 mbopt_element_type mbopt_data_element(const mbopt_data *data)
 {
-    return data->rows.element == MBOPT_UINT8      ? MBOPT_ELEMENT_UINT8
-           : data->rows.element == MBOPT_BFLOAT16 ? MBOPT_ELEMENT_BF16
-                                                  : MBOPT_ELEMENT_FLOAT32;
+    return mbopt_element_type_of(data->rows.element);
 }

@@ -79,6 +79,17 @@ mbopt_status mbopt_labels_create_like(const mbopt_labels *other, int64_t rows,
     return whole ? MBOPT_OK : no_memory(other->source);
 }
 
+mbopt_status mbopt_labels_set_rows(mbopt_labels *labels, const mbopt_row_label *rows, int64_t count)
+{
+    mbopt_row_label *own = malloc(count * sizeof *own);
+    if (!own)
+        return no_memory(labels->source);
+    free(labels->rows);
+    labels->rows = memcpy(own, rows, count * sizeof *own);
+    labels->count = labels->capacity = count;
+    return MBOPT_OK;
+}
+
 static label_key key_of_number(double number)
 {
     label_key key = {.number = number + 0.0}; /* turns -0 into 0 */

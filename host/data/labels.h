@@ -56,6 +56,10 @@ mbopt_status mbopt_labels_add_spelt(mbopt_labels *labels, const char *text, size
 /* Appends the label that an earlier row has. */
 mbopt_status mbopt_labels_repeat(mbopt_labels *labels, int64_t row);
 
+/* Replaces the rows by a copy of these. */
+mbopt_status mbopt_labels_set_rows(mbopt_labels *labels, const mbopt_row_label *rows,
+                                   int64_t count);
+
 /* The id of the label that `name` spells in any way, or -1. */
 int mbopt_labels_find(const mbopt_labels *labels, const char *name, size_t length);
 
@@ -78,6 +82,12 @@ static inline bool mbopt_label_is_text(const mbopt_label *label)
 static inline bool mbopt_labels_overflowed(const mbopt_labels *labels)
 {
     return labels->distinct_count > MBOPT_MAX_CLASSES;
+}
+
+/* Whether every row of the file has one. Takes NULL. */
+static inline bool mbopt_labels_are_complete(const mbopt_labels *labels)
+{
+    return labels && !labels->first_missing;
 }
 
 /* Fails with "SOURCE: line N: the label 'NAME' " and then `problem`. */

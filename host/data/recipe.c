@@ -95,3 +95,17 @@ int32_t mbopt_recipe_first_difference(const mbopt_recipe *a, const mbopt_recipe 
             return j;
     return -1;
 }
+
+bool mbopt_recipes_fill_alike(const mbopt_recipe *a, const mbopt_recipe *b)
+{
+    const mbopt_recipe_column *other = b->columns, *end = other + b->column_count;
+    for (const mbopt_recipe_column *own = a->columns; own < a->columns + a->column_count; own++) {
+        if (own->role != MBOPT_COLUMN_NUMBERS)
+            continue;
+        while (other < end && other->role != MBOPT_COLUMN_NUMBERS)
+            other++;
+        if (other == end || other++->fill != own->fill)
+            return false;
+    }
+    return true;
+}

@@ -59,6 +59,9 @@ const char *mbopt_recipe_label_name(const mbopt_recipe *recipe);
 /* The first feature that has different names in two recipes of one width, or -1. */
 int32_t mbopt_recipe_first_difference(const mbopt_recipe *a, const mbopt_recipe *b);
 
+/* Whether two recipes with the same features put the same numbers in place of missing ones. */
+bool mbopt_recipes_fill_alike(const mbopt_recipe *a, const mbopt_recipe *b);
+
 static inline bool mbopt_column_is_input(mbopt_column_role role)
 {
     return role == MBOPT_COLUMN_NUMBERS || role == MBOPT_COLUMN_TEXT;

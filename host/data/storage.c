@@ -45,13 +45,16 @@ static double dense_bytes(const mbopt_rows *rows, mbopt_element element)
     return (double)rows->count * (double)rows->features * (double)mbopt_element_bytes(element);
 }
 
-/* Whether sparse rows are better stored densely: that must be both small and likely faster. */
+bool mbopt_density_suits_dense(int64_t rows, int64_t features, int64_t entries)
+{
+    const double values = (double)rows * (double)features, density = (double)entries / values;
+    return density >= 1.0 / 3 || (density >= 1.0 / 16 && values * sizeof(float) <= 32e6);
+}
+
 static bool suits_dense(const mbopt_rows *rows)
 {
-    const double bytes = dense_bytes(rows, MBOPT_FLOAT32);
-    const double density = (double)mbopt_entry_count(rows) * sizeof(float) / bytes;
-    return bytes <= (double)mbopt_memory_limit() &&
-           (density >= 1.0 / 3 || (density >= 1.0 / 16 && bytes <= 32e6));
+    return mbopt_density_suits_dense(rows->count, rows->features, mbopt_entry_count(rows)) &&
+           dense_bytes(rows, MBOPT_FLOAT32) <= (double)mbopt_memory_limit();
 }
 
 static mbopt_status no_room(const mbopt_data *data, const char *manner, double bytes)
@@ -90,7 +93,7 @@ static mbopt_status make_dense(mbopt_data *data, mbopt_element element)
     return MBOPT_OK;
 }
 
-static int64_t count_non_zeros(const mbopt_rows *rows)
+int64_t mbopt_dense_non_zeros(const mbopt_rows *rows)
 {
     int64_t count = 0;
     for (int64_t i = 0; i < rows->count; i++)
@@ -102,7 +105,7 @@ static int64_t count_non_zeros(const mbopt_rows *rows)
 static mbopt_status make_sparse(mbopt_data *data)
 {
     const mbopt_rows old = data->rows;
-    int64_t next = count_non_zeros(&old);
+    int64_t next = mbopt_dense_non_zeros(&old);
     const int64_t bytes = mbopt_sparse_bytes(old.count, next);
     mbopt_row_arrays sparse = {0};
     if (bytes > mbopt_memory_limit() || !mbopt_sparse_reserve(&sparse, old.count, next)) {
@@ -140,17 +143,30 @@ static mbopt_status store_densely(mbopt_data *data, mbopt_element_type type)
                : no_room(data, "densely", dense_bytes(&data->rows, element));
 }
 
+mbopt_status mbopt_form_obey(mbopt_storage storage, mbopt_element_type type, const char *name,
+                             mbopt_form *form)
+{
+    if (storage != MBOPT_STORAGE_AUTO)
+        form->is_sparse = storage == MBOPT_STORAGE_SPARSE;
+    if (type != MBOPT_ELEMENT_AUTO || form->is_sparse)
+        form->element = mbopt_element_of(type);
+    if (!form->is_sparse || form->element == MBOPT_FLOAT32)
+        return MBOPT_OK;
+    return mbopt_fail(MBOPT_ERR_USAGE,
+                      "%s is kept sparse, and sparse rows hold float32; leave out --element, or "
+                      "use --storage dense",
+                      name);
+}
+
 mbopt_status mbopt_data_store(mbopt_data *data, mbopt_storage storage, mbopt_element_type type)
 {
     const mbopt_rows *rows = &data->rows;
-    if (storage == MBOPT_STORAGE_DENSE ||
-        (storage == MBOPT_STORAGE_AUTO && (!rows->starts || suits_dense(rows))))
+    mbopt_form form = {.is_sparse = rows->starts && !suits_dense(rows)};
+    const mbopt_status status = mbopt_form_obey(storage, type, data->name, &form);
+    if (status != MBOPT_OK)
+        return status;
+    if (!form.is_sparse)
         return store_densely(data, type);
-    if (mbopt_element_of(type) != MBOPT_FLOAT32)
-        return mbopt_fail(MBOPT_ERR_USAGE,
-                          "%s is kept sparse, and sparse rows hold float32; leave out --element, "
-                          "or use --storage dense",
-                          data->name);
     return rows->starts ? MBOPT_OK : make_sparse(data);
 }
 

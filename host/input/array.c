@@ -7,13 +7,14 @@
 #include "core/memory.h"
 #include "data/finite.h"
 #include "data/labels.h"
+#include "input/range.h"
 #include "input/transpose.h"
 #include "math/inline.h"
 #include "model/model.h"
 
 /* Fortran order takes scratch for one band. More bands would need less, but would touch more huge
  * pages before a short file is found out. */
-enum { FORTRAN_BANDS = 16, BATCH_BYTES = 8 << 20 };
+enum { FORTRAN_BANDS = 16, BATCH_BYTES = 8 << 20, BATCH_LABELS = 1 << 18 };
 
 #define TOO_SHORT "it is shorter than its header promises"
 #define TOO_LONG "it is longer than its header promises"
@@ -133,15 +134,21 @@ static int64_t band_height(const mbopt_rows *rows, int64_t top)
 
 /* Each band of rows gathers its pieces of the columns in the memory where it will end up. So
  * memory is touched only as fast as numbers arrive, and there is no second copy of the array. */
-static mbopt_status gather_bands(mbopt_stream *stream, mbopt_scalar type, const mbopt_rows *rows)
+static mbopt_status gather_bands(mbopt_stream *stream, const mbopt_array_header *header,
+                                 const mbopt_data *data)
 {
+    const mbopt_rows *rows = &data->rows;
+    const mbopt_scalar type = header->type;
     mbopt_status status = MBOPT_OK;
-    for (int64_t column = 0; column < rows->features && status == MBOPT_OK; column++)
+    for (int64_t column = 0; column < rows->features && status == MBOPT_OK; column++) {
+        const int64_t unwanted = column ? header->shape[0] - rows->count : data->rows_before;
+        mbopt_stream_skip(stream, unwanted * type.bytes);
         for (int64_t top = 0, height; top < rows->count && status == MBOPT_OK; top += height) {
             height = band_height(rows, top);
             status =
                 read_elements(stream, type, rows, top * rows->stride + column * height, height);
         }
+    }
     return status;
 }
 
@@ -189,15 +196,6 @@ static mbopt_status gather_batch(const mbopt_stream *stream, const mbopt_array_h
     return status;
 }
 
-static mbopt_status read_fortran_order(mbopt_stream *stream, const mbopt_array_header *header,
-                                       const mbopt_data *data)
-{
-    const mbopt_status status = data->rows.count < header->shape[0]
-                                    ? gather_batch(stream, header, data)
-                                    : gather_bands(stream, header->type, &data->rows);
-    return status == MBOPT_OK ? transpose_bands(header, data) : status;
-}
-
 /* Only addresses so far: a header that promises too much costs no memory. */
 static mbopt_status reserve_rows(mbopt_data *data)
 {
@@ -216,14 +214,18 @@ static mbopt_status reserve_rows(mbopt_data *data)
     return MBOPT_OK;
 }
 
-static mbopt_status read_batch(mbopt_stream *stream, const mbopt_array_header *header,
-                               mbopt_data *data)
+/* A batch in Fortran order consumes nothing. Otherwise the stream must be at the first row, or in
+ * that order at the first column. */
+static mbopt_status read_some(mbopt_stream *stream, const mbopt_array_header *header, bool is_batch,
+                              mbopt_data *data)
 {
-    const mbopt_status status = reserve_rows(data);
+    mbopt_status status = reserve_rows(data);
     if (status != MBOPT_OK)
         return status;
-    return header->is_fortran ? read_fortran_order(stream, header, data)
-                              : read_c_order(stream, header->type, data);
+    if (!header->is_fortran)
+        return read_c_order(stream, header->type, data);
+    status = is_batch ? gather_batch(stream, header, data) : gather_bands(stream, header, data);
+    return status == MBOPT_OK ? transpose_bands(header, data) : status;
 }
 
 /* Whether the file has the rows just as memory would. */
@@ -249,6 +251,48 @@ static mbopt_status map_rows(const mbopt_stream *stream, mbopt_data *data)
     return status;
 }
 
+/* The share that ends the file checks that end. */
+static mbopt_status read_share(mbopt_stream *stream, const mbopt_array_header *header,
+                               const mbopt_read_options *options, mbopt_rows all, mbopt_data *data)
+{
+    mbopt_range range;
+    mbopt_status status = mbopt_share_range(options, stream->name, all.count, &range);
+    if (status != MBOPT_OK)
+        return status;
+    data->rows = all;
+    data->rows.count = range.end - range.first;
+    data->rows_before = range.first;
+    data->file_rows = all.count;
+    if (can_map(stream, header, options, &all) &&
+        mbopt_mapping_is_wanted(options->map, (double)all.count * (double)mbopt_row_bytes(&all)))
+        return map_rows(stream, data);
+    status = reserve_rows(data); /* first, so that the offset below cannot wrap */
+    if (status == MBOPT_OK && !header->is_fortran)
+        mbopt_stream_skip(stream, range.first * all.features * header->type.bytes);
+    if (status == MBOPT_OK)
+        status = read_some(stream, header, false, data);
+    return status == MBOPT_OK && range.end == all.count ? expect_end(stream) : status;
+}
+
+static mbopt_status read_batches(mbopt_stream *stream, const mbopt_array_header *header,
+                                 const mbopt_sink *sink, mbopt_rows all, mbopt_data *data)
+{
+    /* In Fortran order, a pipe or an archive completes no row before its last column. */
+    const bool in_batches = !header->is_fortran || mbopt_stream_bytes_left(stream) >= 0;
+    const int64_t most =
+        in_batches ? mbopt_ceil_div(BATCH_BYTES, mbopt_row_bytes(&all)) : all.count;
+    mbopt_status status = MBOPT_OK;
+    for (int64_t left = all.count; left > 0 && status == MBOPT_OK; left -= most) {
+        data->rows = all;
+        data->rows.count = mbopt_min(left, most);
+        status = read_some(stream, header, most < all.count, data);
+        if (status == MBOPT_OK && left > most)
+            status = mbopt_sink_take(sink, data);
+    }
+    const bool was_consumed = !header->is_fortran || most >= all.count;
+    return status == MBOPT_OK && was_consumed ? expect_end(stream) : status;
+}
+
 mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_header *header,
                                    const mbopt_read_options *options, const mbopt_sink *sink,
                                    mbopt_data *data)
@@ -259,39 +303,26 @@ mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_heade
         status = mbopt_model_check_features(options->model, stream->name, all.features);
     if (status != MBOPT_OK)
         return status;
-    data->rows = all;
-    if (!sink && can_map(stream, header, options, &all) &&
-        mbopt_mapping_is_wanted(options->map, (double)all.count * (double)mbopt_row_bytes(&all)))
-        return map_rows(stream, data);
-    /* In Fortran order, a pipe or an archive completes no row before its last column. */
-    const bool in_batches = sink && (!header->is_fortran || mbopt_stream_bytes_left(stream) >= 0);
-    const int64_t most =
-        in_batches ? mbopt_ceil_div(BATCH_BYTES, mbopt_row_bytes(&all)) : all.count;
-    for (int64_t left = all.count; left > 0 && status == MBOPT_OK; left -= most) {
-        data->rows = all;
-        data->rows.count = mbopt_min(left, most);
-        status = read_batch(stream, header, data);
-        if (status == MBOPT_OK && left > most)
-            status = mbopt_sink_take(sink, data);
-    }
-    const bool was_consumed = !header->is_fortran || most >= all.count;
-    return status == MBOPT_OK && was_consumed ? expect_end(stream) : status;
+    return sink ? read_batches(stream, header, sink, all, data)
+                : read_share(stream, header, options, all, data);
 }
 
 static mbopt_status take_label(mbopt_stream *stream, mbopt_scalar type, double number,
-                               mbopt_labels *labels)
+                               const mbopt_data *holder)
 {
+    mbopt_labels *labels = holder->labels;
+    const int64_t row = holder->rows_before + labels->count + 1;
     const char *bytes = stream->next;
     stream->next += type.bytes;
     if (type.kind == 'f' || fabs(number) < MBOPT_INEXACT_WHOLE)
-        return mbopt_labels_add_number(labels, number, labels->count + 1);
+        return mbopt_labels_add_number(labels, number, row);
     char digits[24];
     mbopt_scalar_spell_integer(type, bytes, digits);
-    return mbopt_labels_add_spelt(labels, digits, strlen(digits), labels->count + 1);
+    return mbopt_labels_add_spelt(labels, digits, strlen(digits), row);
 }
 
 mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_header *header,
-                                     mbopt_labels **labels)
+                                     const mbopt_sink *sink, mbopt_data *holder)
 {
     mbopt_rows shape = {0};
     mbopt_status status = measure(stream, header, &shape);
@@ -302,13 +333,15 @@ mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_hea
                           "%s has %" PRId64 " numbers in each row; labels have one, in the shape "
                           "(n,) or (n, 1)",
                           stream->name, shape.features);
-    status = mbopt_labels_create(stream->name, "row", labels);
+    status = mbopt_sink_make_labels(sink, stream->name, "row", &holder->labels);
     for (int64_t left = shape.count, count; left > 0 && status == MBOPT_OK; left -= count) {
         double numbers[MBOPT_SCALAR_BLOCK];
         status = peek_numbers(stream, header->type, mbopt_min(left, MBOPT_SCALAR_BLOCK), &count);
         mbopt_scalars_to_double(header->type, stream->next, count, numbers);
         for (int64_t i = 0; i < count && status == MBOPT_OK; i++)
-            status = take_label(stream, header->type, numbers[i], *labels);
+            status = take_label(stream, header->type, numbers[i], holder);
+        if (status == MBOPT_OK && sink && holder->labels->count >= BATCH_LABELS)
+            status = mbopt_sink_take_labels(sink, holder);
     }
     return status == MBOPT_OK ? expect_end(stream) : status;
 }

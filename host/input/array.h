@@ -9,6 +9,6 @@ mbopt_status mbopt_array_read_rows(mbopt_stream *stream, const mbopt_array_heade
                                    const mbopt_read_options *options, const mbopt_sink *sink,
                                    mbopt_data *data);
 
-/* The caller frees *labels, even after a failure. */
+/* Fills the labels of `holder`, which are the caller's to free even after a failure. */
 mbopt_status mbopt_array_read_labels(mbopt_stream *stream, const mbopt_array_header *header,
-                                     mbopt_labels **labels);
+                                     const mbopt_sink *sink, mbopt_data *holder);

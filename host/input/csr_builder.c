@@ -15,15 +15,19 @@ enum {
     MOST_ENTRIES_AHEAD = 4 * HUGE_PAGE_ENTRIES
 };
 
-mbopt_csr_builder mbopt_csr_builder_start(mbopt_data *data, const mbopt_read_options *options)
+mbopt_csr_builder mbopt_csr_builder_start(mbopt_data *data, const mbopt_read_options *options,
+                                          const mbopt_sink *sink)
 {
     const mbopt_model *model = options->model;
-    const int32_t base = model ? model->index_base : 1;
+    const mbopt_data *whole = sink ? sink->whole : NULL;
+    const int32_t base = whole ? whole->index_base : model ? model->index_base : 1;
+    const int64_t features = whole ? whole->rows.features : model ? model->features : 0;
     return (mbopt_csr_builder){
         .data = data,
-        .width = {base, (int32_t)(base - 1 + (model ? model->features : 0))},
-        .is_fixed = model != NULL,
-        .must_fit_densely = options->storage == MBOPT_STORAGE_DENSE,
+        .width = {base, (int32_t)(base - 1 + features)},
+        .is_fixed = whole || model,
+        .must_fit_densely =
+            options->storage == MBOPT_STORAGE_DENSE && !(sink && mbopt_sink_is_pass(sink)),
         .memory_limit = mbopt_memory_limit(),
         .moving = PTHREAD_RWLOCK_INITIALIZER,
     };
@@ -124,7 +128,7 @@ static mbopt_status check_shape(const mbopt_csr_builder *builder, int64_t line)
 {
     const mbopt_data *data = builder->data;
     const int64_t rows = builder->rows + 1, features = feature_count(builder);
-    if (rows > MBOPT_MAX_ROWS || features > MBOPT_MAX_FEATURES)
+    if (data->rows_before + rows > MBOPT_MAX_ROWS || features > MBOPT_MAX_FEATURES)
         return mbopt_fail(MBOPT_ERR_DATA,
                           "%s: line %" PRId64 ": over the limit of %" PRId64 " rows or %" PRId64
                           " features",
@@ -159,26 +163,32 @@ mbopt_status mbopt_csr_builder_add(mbopt_csr_builder *builder, const mbopt_spars
     return MBOPT_OK;
 }
 
+static void describe(const mbopt_csr_builder *builder)
+{
+    mbopt_data *data = builder->data;
+    if (builder->rows)
+        data->rows = mbopt_sparse_finish(&data->owned, builder->rows, feature_count(builder));
+    data->index_base = builder->width.lowest;
+}
+
 mbopt_status mbopt_csr_builder_hand_over(mbopt_csr_builder *builder, const mbopt_sink *sink)
 {
-    const mbopt_status status = builder->rows ? mbopt_csr_builder_finish(builder) : MBOPT_OK;
+    describe(builder);
     builder->rows = builder->entries = 0;
     builder->wanted = 0;
     builder->touched = 0;
-    return status == MBOPT_OK ? mbopt_sink_take(sink, builder->data) : status;
+    return mbopt_sink_take(sink, builder->data);
 }
 
 mbopt_status mbopt_csr_builder_finish(const mbopt_csr_builder *builder)
 {
-    mbopt_data *data = builder->data;
-    if (builder->rows == 0)
-        return data->rows_before ? MBOPT_OK
-                                 : mbopt_fail(MBOPT_ERR_DATA, "%s has no rows", data->name);
+    const mbopt_data *data = builder->data;
+    if (data->rows_before + builder->rows == 0)
+        return mbopt_fail(MBOPT_ERR_DATA, "%s has no rows", data->name);
     if (feature_count(builder) == 0)
         return mbopt_fail(MBOPT_ERR_DATA,
                           "%s has no features; a LIBSVM line is a label, then index:value pairs",
                           data->name);
-    data->rows = mbopt_sparse_finish(&data->owned, builder->rows, feature_count(builder));
-    data->index_base = builder->width.lowest;
+    describe(builder);
     return MBOPT_OK;
 }

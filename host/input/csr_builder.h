@@ -21,8 +21,9 @@ typedef struct {
     pthread_rwlock_t moving; /* written to move the arrays, and read to touch them */
 } mbopt_csr_builder;
 
-/* With a model, rows get its features, and may have no others. */
-mbopt_csr_builder mbopt_csr_builder_start(mbopt_data *data, const mbopt_read_options *options);
+/* With a model or an earlier pass, rows get its features, and may have no others. */
+mbopt_csr_builder mbopt_csr_builder_start(mbopt_data *data, const mbopt_read_options *options,
+                                          const mbopt_sink *sink);
 
 /* Keeps a part of a row where the row will end up, so that a huge one needs no second copy. */
 mbopt_status mbopt_csr_builder_hold(mbopt_csr_builder *builder, const mbopt_entries *part,

@@ -112,6 +112,10 @@ static mbopt_status detect_text(mbopt_stream **text, const char *encoding, mbopt
 mbopt_status mbopt_format_detect(mbopt_stream **stream, const char *encoding, mbopt_format *format)
 {
     mbopt_stream *bytes = *stream;
+    if (mbopt_stream_has_at(bytes, 4, "\0\0\0\0{", 5)) { /* the top of a length, then JSON */
+        *format = MBOPT_FORMAT_CONVERTED;
+        return MBOPT_OK;
+    }
     const bool is_idx = MBOPT_STREAM_STARTS_WITH(bytes, "\0\0") &&
                         mbopt_stream_peek(bytes, 3) >= 3 && bytes->next[2] >= 0x08 &&
                         bytes->next[2] <= 0x0e;

@@ -8,7 +8,8 @@ typedef enum {
     MBOPT_FORMAT_CSV,
     MBOPT_FORMAT_ONE_COLUMN, /* which may be either of those */
     MBOPT_FORMAT_NPY,
-    MBOPT_FORMAT_IDX
+    MBOPT_FORMAT_IDX,
+    MBOPT_FORMAT_CONVERTED /* or any other safetensors file */
 } mbopt_format;
 
 /* Consumes nothing, but puts a stream of UTF-8 in place of one of text that has a byte-order mark
@@ -18,4 +19,9 @@ mbopt_status mbopt_format_detect(mbopt_stream **stream, const char *encoding, mb
 static inline bool mbopt_format_is_array(mbopt_format format)
 {
     return format == MBOPT_FORMAT_NPY || format == MBOPT_FORMAT_IDX;
+}
+
+static inline bool mbopt_format_is_text(mbopt_format format)
+{
+    return format <= MBOPT_FORMAT_ONE_COLUMN;
 }

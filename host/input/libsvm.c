@@ -12,7 +12,7 @@ typedef struct {
     mbopt_stream *stream;
     mbopt_index_range known; /* the features to keep */
     const mbopt_sink *sink;
-    mbopt_labels *labels;       /* NULL if there is a sink */
+    mbopt_data *data;           /* which gets the labels, if it has room for them */
     mbopt_csr_builder *builder; /* NULL for a file of labels */
     int64_t line;               /* on which the next piece starts */
     mbopt_line_place place;
@@ -37,9 +37,9 @@ static void parse_piece(const void *context, const mbopt_piece *piece, void *par
 static mbopt_status add_label(const reader *self, const char *text, size_t length, int64_t line)
 {
     if (length > 0)
-        return mbopt_labels_add_spelt(self->labels, text, length, line);
-    if (!self->labels->first_missing)
-        self->labels->first_missing = line;
+        return mbopt_labels_add_spelt(self->data->labels, text, length, line);
+    if (!self->data->labels->first_missing)
+        self->data->labels->first_missing = line;
     return MBOPT_OK;
 }
 
@@ -76,7 +76,7 @@ static mbopt_status add_rows(const reader *self, const char *text, const mbopt_p
         row.entries.count = record->entry_count;
         row.spelt = record->spelt;
         row.line = *line = self->line + record->line;
-        if (starts && self->labels)
+        if (starts && self->data->labels)
             status = add_label(self, text + record->label, record->label_length, row.line);
         if (status != MBOPT_OK || (!ends && parsed->status != MBOPT_OK))
             break;
@@ -120,22 +120,25 @@ static void work_ahead(void *context)
 static mbopt_status hand_over(void *context)
 {
     const reader *self = context;
-    return mbopt_csr_builder_hand_over(self->builder, self->sink);
+    mbopt_sink_mark(self->sink, self->stream, self->line);
+    return self->builder ? mbopt_csr_builder_hand_over(self->builder, self->sink)
+                         : mbopt_sink_take_labels(self->sink, self->data);
 }
 
 static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder,
-                              const mbopt_sink *sink, int threads, mbopt_labels **labels)
+                              const mbopt_sink *sink, int threads, mbopt_data *data)
 {
-    const mbopt_status status = sink ? MBOPT_OK : mbopt_labels_create(stream->name, "line", labels);
+    const mbopt_status status = mbopt_sink_make_labels(sink, stream->name, "line", &data->labels);
     if (status != MBOPT_OK)
         return status;
     reader self = {.stream = stream,
                    .known = builder && builder->is_fixed ? builder->width : EVERY_INDEX,
                    .sink = sink,
-                   .labels = *labels,
+                   .data = data,
                    .builder = builder,
                    .line = 1,
                    .place = MBOPT_BEFORE_ROW};
+    mbopt_sink_skip_ahead(sink, stream, &self.line, data);
     const mbopt_stages stages = {.scratch_bytes = mbopt_libsvm_parsed_bytes,
                                  .parse = parse_piece,
                                  .merge = merge_piece,
@@ -148,18 +151,21 @@ static mbopt_status read_rows(mbopt_stream *stream, mbopt_csr_builder *builder,
 mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *options,
                                const mbopt_sink *sink, mbopt_data *data)
 {
-    mbopt_csr_builder builder = mbopt_csr_builder_start(data, options);
-    mbopt_status status = read_rows(stream, &builder, sink, options->threads, &data->labels);
+    mbopt_csr_builder builder = mbopt_csr_builder_start(data, options, sink);
+    if (sink && sink->findings)
+        sink->findings->is_indexed = true;
+    mbopt_status status = read_rows(stream, &builder, sink, options->threads, data);
     if (status == MBOPT_OK)
         status = mbopt_csr_builder_finish(&builder);
-    if (status == MBOPT_OK && data->labels && data->labels->count == 0) {
+    if (status == MBOPT_OK && data->labels && data->labels->distinct_count == 0) {
         mbopt_labels_free(data->labels);
         data->labels = NULL;
     }
     return status;
 }
 
-mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, mbopt_labels **labels)
+mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, const mbopt_sink *sink,
+                                      mbopt_data *holder)
 {
-    return read_rows(stream, NULL, NULL, threads, labels);
+    return read_rows(stream, NULL, sink, threads, holder);
 }

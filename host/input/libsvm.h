@@ -9,5 +9,6 @@
 mbopt_status mbopt_libsvm_read(mbopt_stream *stream, const mbopt_read_options *options,
                                const mbopt_sink *sink, mbopt_data *data);
 
-/* Reads one label per line, which is LIBSVM without features. The caller frees *labels. */
-mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, mbopt_labels **labels);
+/* Reads one label per line, which is LIBSVM without features. `holder` gets them. */
+mbopt_status mbopt_libsvm_read_labels(mbopt_stream *stream, int threads, const mbopt_sink *sink,
+                                      mbopt_data *holder);

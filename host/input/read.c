@@ -1,143 +1,52 @@
-/* mbopt_data_read: sends each file to the reader of its format, and pairs rows with labels. */
-#include <inttypes.h>
-
-#include "core/error.h"
+/* mbopt_data_read and mbopt_data_stream: pair a file's rows with their labels and weights. */
 #include "data/labels.h"
-#include "data/weights.h"
-#include "input/array.h"
-#include "input/csv/csv.h"
-#include "input/format.h"
-#include "input/libsvm.h"
 #include "input/read_options.h"
-#include "model/model.h"
+#include "input/share.h"
+#include "input/survey.h"
 
-/* A file that has been read up to its contents. */
-typedef struct {
-    mbopt_stream *stream; /* NULL if there is no such file */
-    mbopt_format format;
-    mbopt_array_header header; /* if it is an array */
-} input_file;
-
-static mbopt_status open_input(const char *path, const char *encoding, input_file *file)
+static mbopt_status read_labels(const mbopt_source *source, int threads, mbopt_data *data)
 {
-    mbopt_status status = mbopt_stream_open(path, &file->stream);
+    mbopt_status status = mbopt_check_unlabelled(data);
     if (status == MBOPT_OK)
-        status = mbopt_format_detect(&file->stream, encoding, &file->format);
-    if (status != MBOPT_OK || !mbopt_format_is_array(file->format))
-        return status;
-    return file->format == MBOPT_FORMAT_NPY ? mbopt_npy_read_header(file->stream, &file->header)
-                                            : mbopt_idx_read_header(file->stream, &file->header);
+        status = mbopt_source_read_column(source, threads, NULL, data);
+    return status ? status : mbopt_check_column_length(data, source, data->labels->count, "labels");
 }
 
-static bool is_table(mbopt_format format, const mbopt_read_options *options)
+static mbopt_status read_weights(const mbopt_source *source, int threads, mbopt_data *data)
 {
-    if (format == MBOPT_FORMAT_ONE_COLUMN &&
-        (options->model ? options->model->recipe != NULL : options->labels_path != NULL))
-        return true;
-    return format == MBOPT_FORMAT_CSV || (options->separator && !mbopt_format_is_array(format));
-}
-
-static mbopt_status read_rows(const input_file *file, const mbopt_read_options *options,
-                              const mbopt_sink *sink, mbopt_data *data)
-{
-    mbopt_read_options settled = *options;
-    const mbopt_data *like = options->like;
-    mbopt_model shape;
-    if (like) {
-        shape = (mbopt_model){.features = like->rows.features,
-                              .index_base = like->index_base,
-                              .recipe = like->recipe};
-        settled.model = &shape;
-    }
-    if (like && like->recipe) /* it has the answers, and this file may number its columns anew */
-        settled.label_column = settled.ignore_columns = settled.text_columns = NULL;
-    data->threads = options->threads;
-    if (is_table(file->format, &settled))
-        return mbopt_csv_read(file->stream, &settled, sink, data);
-    const char *flag = mbopt_read_options_table_flag(&settled);
-    if (flag && !like)
-        return mbopt_fail(MBOPT_ERR_USAGE,
-                          "%s does not look like CSV, so --%s does not apply; if it is CSV, give "
-                          "its --separator",
-                          data->name, flag);
-    return mbopt_format_is_array(file->format)
-               ? mbopt_array_read_rows(file->stream, &file->header, &settled, sink, data)
-               : mbopt_libsvm_read(file->stream, &settled, sink, data);
-}
-
-static mbopt_status read_column(const input_file *file, int threads, mbopt_labels **labels)
-{
-    if (file->format == MBOPT_FORMAT_CSV)
-        return mbopt_fail(MBOPT_ERR_DATA, "%s looks like a table, and not like one label a line",
-                          file->stream->name);
-    return mbopt_format_is_array(file->format)
-               ? mbopt_array_read_labels(file->stream, &file->header, labels)
-               : mbopt_libsvm_read_labels(file->stream, threads, labels);
-}
-
-static mbopt_status read_weights(const input_file *file, int threads, mbopt_data *data)
-{
-    mbopt_labels *numbers = NULL;
-    mbopt_status status = read_column(file, threads, &numbers);
+    mbopt_packer packer = {data->name, .wanted = {0, data->rows.count}};
+    mbopt_status status = mbopt_pack_weights(source, threads, data, &packer);
     if (status == MBOPT_OK)
-        status = mbopt_weights_from_labels(numbers, data);
-    else
-        mbopt_set_error("%s (weights are read as labels are, one number a row)",
-                        mbopt_last_error());
-    mbopt_labels_free(numbers);
+        status = mbopt_packer_give(&packer, data);
+    mbopt_packer_free(&packer);
     return status;
 }
 
-static mbopt_status read_labels(const input_file *file, int threads, mbopt_data *data)
+/* In one pass. The caller frees *data, even after a failure. */
+static mbopt_status read_whole(const mbopt_sources *sources, const mbopt_read_options *options,
+                               mbopt_data **data)
 {
-    if (data->labels)
-        return mbopt_fail(MBOPT_ERR_USAGE, "%s has labels of its own; leave out --labels",
-                          data->name);
-    const mbopt_status status = read_column(file, threads, &data->labels);
-    if (status != MBOPT_OK || data->labels->count == data->rows.count)
-        return status;
-    return mbopt_fail(MBOPT_ERR_DATA, "%s has %" PRId64 " rows, but %s has %" PRId64 " labels",
-                      data->name, data->rows.count, file->stream->name, data->labels->count);
-}
-
-/* With a sink, *data is left with no rows. The caller frees it, even after a failure. */
-static mbopt_status read_files(const char *path, const mbopt_read_options *options,
-                               const mbopt_sink *sink, mbopt_data **data)
-{
-    /* All are opened first, so that a wrong path does not wait for a long read. */
-    input_file rows = {0}, labels = {0}, weights = {0};
-    mbopt_status status = open_input(path, options->encoding, &rows);
-    if (status == MBOPT_OK && options->labels_path)
-        status = open_input(options->labels_path, options->encoding, &labels);
-    if (status == MBOPT_OK && options->weights_path)
-        status = open_input(options->weights_path, options->encoding, &weights);
+    mbopt_status status = mbopt_data_create(sources->rows.stream->name, data);
     if (status == MBOPT_OK)
-        status = mbopt_data_create(rows.stream->name, data);
-    if (status == MBOPT_OK)
-        status = read_rows(&rows, options, sink, *data);
-    if (status == MBOPT_OK && !sink && !options->like && options->map == MBOPT_MAP_YES &&
-        !(*data)->rows.is_mapped)
-        status = mbopt_fail(MBOPT_ERR_USAGE,
-                            "%s cannot be mapped as it is; run mbopt convert on it first",
-                            (*data)->name);
-    if (status == MBOPT_OK)
-        (*data)->file_rows = (*data)->rows.count;
-    if (status == MBOPT_OK && labels.stream)
-        status = read_labels(&labels, options->threads, *data);
-    if (status == MBOPT_OK && weights.stream)
-        status = read_weights(&weights, options->threads, *data);
-    if (status == MBOPT_OK)
-        status = sink ? mbopt_sink_take(sink, *data)
-                      : mbopt_data_store(*data, options->storage, options->element);
-    mbopt_stream_close(rows.stream);
-    mbopt_stream_close(labels.stream);
-    mbopt_stream_close(weights.stream);
+        status = mbopt_source_read_rows(&sources->rows, options, NULL, *data);
+    if (status == MBOPT_OK && sources->labels.stream)
+        status = read_labels(&sources->labels, options->threads, *data);
+    if (status == MBOPT_OK && sources->weights.stream)
+        status = read_weights(&sources->weights, options->threads, *data);
+    if (status == MBOPT_OK && sources->rows.format != MBOPT_FORMAT_CONVERTED)
+        status = mbopt_data_store(*data, options->storage, options->element);
     return status;
 }
 
-static bool is_piped(const char *path)
+/* Validation rows take the same flags, and may well be text. */
+static mbopt_status check_mapped(const mbopt_read_options *options, const mbopt_data *data)
 {
-    return path && strcmp(path, "-") == 0;
+    if (options->map != MBOPT_MAP_YES || options->like || data->rows.is_mapped)
+        return MBOPT_OK;
+    return mbopt_fail(
+        MBOPT_ERR_USAGE,
+        "%s cannot be mapped in the form that is needed; run mbopt convert on it first",
+        data->name);
 }
 
 mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *given,
@@ -151,10 +60,14 @@ mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *gi
     mbopt_status status = mbopt_read_options_import(given, &options);
     if (status != MBOPT_OK)
         return status;
-    if (is_piped(path) + is_piped(options.labels_path) + is_piped(options.weights_path) > 1)
-        return mbopt_fail(MBOPT_ERR_USAGE,
-                          "only one of rows, labels and weights can come from standard input");
-    status = read_files(path, &options, NULL, data);
+    mbopt_sources sources;
+    status = mbopt_sources_open(path, &options, false, &sources);
+    if (status == MBOPT_OK)
+        status = options.shares > 1 ? mbopt_share_read(&sources, &options, data)
+                                    : read_whole(&sources, &options, data);
+    mbopt_sources_close(&sources);
+    if (status == MBOPT_OK)
+        status = check_mapped(&options, *data);
     if (status != MBOPT_OK) {
         mbopt_data_free(*data);
         *data = NULL;
@@ -181,10 +94,18 @@ mbopt_status mbopt_data_stream(const char *path, const mbopt_read_options *given
     if (!path || !visit || !(options.model || options.like))
         return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_data_stream needs a path, a visitor, and options "
                                            "with a model to fix the features");
+    if (options.shares > 1)
+        return mbopt_fail(MBOPT_ERR_USAGE, "mbopt_data_stream reads a whole file, not a share");
     options.labels_path = options.weights_path = NULL;
+    const mbopt_sink sink = {visit, context, options.storage, .element = options.element};
     mbopt_data *data = NULL;
-    status = read_files(path, &options,
-                        &(mbopt_sink){visit, context, options.storage, options.element}, &data);
+    mbopt_sources sources;
+    status = mbopt_sources_open(path, &options, false, &sources);
+    if (status == MBOPT_OK)
+        status = mbopt_data_create(sources.rows.stream->name, &data);
+    if (status == MBOPT_OK)
+        status = mbopt_source_read_rows(&sources.rows, &options, &sink, data);
+    mbopt_sources_close(&sources);
     mbopt_data_free(data);
     return status;
 }

@@ -222,11 +222,6 @@ static mbopt_stream *bottom_of(const mbopt_stream *stream)
     return (mbopt_stream *)stream;
 }
 
-int mbopt_stream_descriptor(const mbopt_stream *stream)
-{
-    return fileno(bottom_of(stream)->file);
-}
-
 bool mbopt_stream_can_rewind(const mbopt_stream *stream)
 {
     stream = bottom_of(stream);

@@ -53,9 +53,6 @@ bool mbopt_stream_can_rewind(const mbopt_stream *stream);
 mbopt_status mbopt_stream_rewind(mbopt_stream **stream);
 mbopt_status mbopt_stream_spool(mbopt_stream **stream);
 
-/* Of the file at the bottom. */
-int mbopt_stream_descriptor(const mbopt_stream *stream);
-
 /* Consumes so many bytes, or all that there are. */
 void mbopt_stream_skip(mbopt_stream *stream, int64_t count);
 

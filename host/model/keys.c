@@ -1,6 +1,7 @@
 #include "model/keys.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,4 +94,15 @@ mbopt_status mbopt_keys_read_recipe(const json_t *metadata, int64_t features, mb
     json_decref(table);
     json_decref(names);
     return status;
+}
+
+mbopt_status mbopt_keys_check_version(const json_t *metadata, const char *key, int newest)
+{
+    const int64_t version = mbopt_key_count(metadata, key, INT32_MAX);
+    if (version > newest)
+        return mbopt_fail(MBOPT_ERR_DATA,
+                          "it is in format %" PRId64 ", and mbopt %s reads up to format %d; "
+                          "use a newer release",
+                          version, mbopt_version(), newest);
+    return version < 1 ? mbopt_key_reject(key) : MBOPT_OK;
 }

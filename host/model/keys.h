@@ -29,3 +29,6 @@ int64_t mbopt_key_count(const json_t *metadata, const char *key, int64_t most);
 /* Leaves *recipe alone if there is none. The caller releases it, even after a failure. */
 mbopt_status mbopt_keys_read_recipe(const json_t *metadata, int64_t features,
                                     mbopt_recipe **recipe);
+
+/* The version of a format must be from 1 to `newest`. */
+mbopt_status mbopt_keys_check_version(const json_t *metadata, const char *key, int newest);

@@ -55,13 +55,7 @@ mbopt_status mbopt_metadata_check_format(const json_t *metadata)
 {
     if (!json_object_get(metadata, "mbopt_format"))
         return mbopt_fail(MBOPT_ERR_DATA, "it is a safetensors file, but not one of mbopt's");
-    const int64_t version = mbopt_key_count(metadata, "mbopt_format", INT32_MAX);
-    if (version > FORMAT_VERSION)
-        return mbopt_fail(MBOPT_ERR_DATA,
-                          "it is in format %" PRId64 ", and mbopt %s reads up to format %d; "
-                          "use a newer release",
-                          version, mbopt_version(), FORMAT_VERSION);
-    return version < 1 ? mbopt_key_reject("mbopt_format") : MBOPT_OK;
+    return mbopt_keys_check_version(metadata, "mbopt_format", FORMAT_VERSION);
 }
 
 /* Ranges bind what a user asks for, not what the trainer derived, so only the one number that

@@ -66,11 +66,12 @@ static void spell_checksum(uLong crc, char digits[CHECKSUM_DIGITS])
 
 /* ---- Writing ---- */
 
+/* Tensors that are at hand have values, and get a checksum. */
 static json_t *make_header(json_t *metadata, const mbopt_tensor *tensors, int count,
                            bool is_at_hand)
 {
-    json_t *header =
-        json_pack("{s{ss*}}", METADATA_KEY, CHECKSUM_KEY, is_at_hand ? BLANK_CHECKSUM : NULL);
+    json_t *header = is_at_hand ? json_pack("{s{ss}}", METADATA_KEY, CHECKSUM_KEY, BLANK_CHECKSUM)
+                                : json_pack("{s{}}", METADATA_KEY);
     int failed = json_object_update(json_object_get(header, METADATA_KEY), metadata);
     json_int_t start = 0;
     for (const mbopt_tensor *tensor = tensors; tensor < tensors + count; tensor++) {

@@ -1,6 +1,6 @@
 set(program $<TARGET_FILE:mbopt_program>)
 
-foreach(script usage train resume outputs predict csv validation weights sweep experiments)
+foreach(script usage train resume outputs predict csv convert validation weights sweep experiments)
   mbopt_add_test(cli_${script} host ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${program})
 endforeach()
 

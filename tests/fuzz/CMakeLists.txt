@@ -14,7 +14,7 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(fuzzed PUBLIC OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON)
 
 add_custom_target(fuzzers)
-foreach(format csv idx libsvm model npy)
+foreach(format converted csv idx libsvm model npy)
   add_executable(fuzz_${format} fuzz_${format}.c fuzz.c)
   target_link_libraries(fuzz_${format} PRIVATE fuzzed)
   add_dependencies(fuzzers fuzz_${format})

@@ -35,8 +35,7 @@ const char *fuzz_file(const void *bytes, size_t size)
     return file_of_parts("", 0, bytes, size);
 }
 
-/* Also a hash of the non-zeros and their places, which does not depend on the storage. */
-static uint64_t check_rows(const mbopt_data *data)
+uint64_t fuzz_check_rows(const mbopt_data *data)
 {
     const mbopt_rows *rows = &data->rows;
     REQUIRE(rows->count > 0 && rows->features > 0);
@@ -66,10 +65,10 @@ void fuzz_read(const char *path, mbopt_read_options options)
     }
     options.like = data;
     options.storage = MBOPT_STORAGE_SPARSE;
-    const uint64_t hash = check_rows(data);
+    const uint64_t hash = fuzz_check_rows(data);
     /* What was guessed of a table may be refused the second time, but never guessed otherwise. */
     if (mbopt_data_read_with(path, &options, &again) == MBOPT_OK)
-        REQUIRE(check_rows(again) == hash);
+        REQUIRE(fuzz_check_rows(again) == hash);
     else
         REQUIRE(data->recipe);
     mbopt_data_free(again);
@@ -84,6 +83,6 @@ void fuzz_read_after(const char *magic, size_t magic_size, const uint8_t *bytes,
 
     mbopt_data *data; /* and as the labels of itself */
     if (mbopt_data_read(path, path, NULL, &data) == MBOPT_OK)
-        check_rows(data);
+        fuzz_check_rows(data);
     mbopt_data_free(data);
 }

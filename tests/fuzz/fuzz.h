@@ -11,6 +11,9 @@ _Noreturn void fuzz_abort(const char *condition, const char *file, int line);
 /* The path of a file in memory that has these bytes, until the next call. */
 const char *fuzz_file(const void *bytes, size_t size);
 
+/* They must be sound. Returns a hash of the non-zeros and their places, whatever the storage. */
+uint64_t fuzz_check_rows(const mbopt_data *data);
+
 /* Reads the file as training rows. If it has any, they must be sound, and must come out the same
  * when it is read again as validation rows. */
 void fuzz_read(const char *path, mbopt_read_options options);

@@ -25,6 +25,8 @@ const char *write_npy(const char *path, const char *dtype, bool is_fortran, cons
     char dictionary[256];
     snprintf(dictionary, sizeof dictionary, "{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }",
              dtype, is_fortran ? "True" : "False", shape);
+    const int length = (int)strlen(dictionary), framing = 11; /* NumPy aligns the numbers */
+    snprintf(dictionary + length, sizeof dictionary - length, "%*s", -(length + framing) & 63, "");
     FILE *file = create_npy(path, 1, dictionary);
     fwrite(bytes, 1, size, file);
     fclose(file);

@@ -36,7 +36,7 @@ for function in $exported; do
     grep -qF "\\fB$function(" "$build/man/mbopt.3" || fail "mbopt(3) lacks $function"
 done
 
-for command in train predict eval sweep export devices; do
+for command in train predict eval sweep convert export devices; do
     page=$(sed -n "s/\\\\//g; /^.SH MBOPT ${command^^}/,/^.SS Examples/p" "$build/man/mbopt.1")
     for flag in $("$build/mbopt" "$command" --usage | grep -oP -- '--(?!help|usage|version)[\w-]+'); do
         grep -qE -- "^fB.*$flag(=|fR)" <<<"$page" || fail "mbopt(1) lacks $command $flag"

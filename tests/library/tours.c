@@ -111,6 +111,34 @@ static mbopt_status read_sparsely(const char *path, uint32_t *digest)
     return status;
 }
 
+static mbopt_status read_a_share(const char *path, mbopt_read_options options, uint32_t *digest)
+{
+    options.share = 1;
+    options.shares = 2;
+    mbopt_data *data;
+    const mbopt_status status = mbopt_data_read_with(path, &options, &data);
+    if (!status) {
+        fold(digest, &data->file_digest, sizeof data->file_digest);
+        fold_batch(data, digest);
+    }
+    mbopt_data_free(data);
+    return status;
+}
+
+static mbopt_status share_and_convert(const char *path, uint32_t *digest)
+{
+    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    options.element = MBOPT_ELEMENT_FLOAT32;
+    if (strstr(path, ".npy")) {
+        options.labels_path = INPUT("clean-y.npy");
+        options.storage = MBOPT_STORAGE_SPARSE;
+    }
+    mbopt_status status = read_a_share(path, options, digest);
+    if (!status)
+        status = mbopt_data_convert(path, &options, this_threads_file(), NULL, NULL);
+    return status ? status : read_a_share(this_threads_file(), MBOPT_READ_OPTIONS_INIT, digest);
+}
+
 /* A row too long to be sorted on the stack. */
 static mbopt_status sort_a_row(const char *unused, uint32_t *digest)
 {
@@ -364,6 +392,9 @@ const tour tours[] = {
     {"read", read_array, INPUT("fortran-x.npy")},
     {"read", read_array, INPUT("tiny-images-idx3-ubyte")},
     {"read", read_sparsely, INPUT("float64-x.npy")},
+    {"convert", share_and_convert, INPUT("mixed.csv")},
+    {"convert", share_and_convert, INPUT("clean.svm.gz")},
+    {"convert", share_and_convert, INPUT("fortran-x.npy")},
     {"csr", sort_a_row, ""},
     {"train", train_with, "threads=1"},
     {"train", train_with, "loss=squared scale=standard optimizer=momentum epochs=2 threads=2"},

@@ -10,6 +10,7 @@
 #include "data/labels.h"
 #include "input/csv/encode.h"
 #include "input/csv/learn.h"
+#include "input/csv/tally.h"
 #include "input/pipeline.h"
 #include "model/model.h"
 
@@ -21,6 +22,8 @@ typedef struct {
     mbopt_layout layout;
     mbopt_table table;
     mbopt_missing_cells missing;
+    mbopt_read_options learnt; /* for a second pass, with `shape` as its model */
+    mbopt_model shape;
 
     /* Text that has been taken from the stream, but is no row yet. A line end follows it. */
     mbopt_block left;
@@ -135,9 +138,18 @@ static mbopt_status merge_piece(void *context, const mbopt_piece *piece, void *s
     return piece->is_last ? mbopt_stream_check_end(self->stream, self->line, status) : status;
 }
 
+static bool is_learning(const reader *self)
+{
+    return !self->layout.options->model;
+}
+
 static mbopt_status hand_over(void *context)
 {
     reader *self = context;
+    if (self->left_bytes == 0)
+        mbopt_sink_mark(self->sink, self->stream, self->line);
+    if (is_learning(self))
+        return mbopt_table_tally(&self->table, self->sink);
     const mbopt_status status = mbopt_table_encode(&self->table, &self->missing);
     return status == MBOPT_OK ? mbopt_sink_take(self->sink, self->table.data) : status;
 }
@@ -211,6 +223,25 @@ static mbopt_status find_layout(reader *self, const mbopt_read_options *options)
     return status;
 }
 
+/* A second pass finds the layout as the first did, and then reads as if with a model. */
+static mbopt_status start_table(reader *self, mbopt_data *data)
+{
+    const mbopt_data *whole = self->sink && is_learning(self) ? self->sink->whole : NULL;
+    if (whole) {
+        self->shape.recipe = whole->recipe;
+        self->learnt = *self->layout.options;
+        self->learnt.model = &self->shape;
+        self->layout.options = &self->learnt;
+    }
+    if (whole && !whole->recipe)
+        return mbopt_has_changed(data->name);
+    if (!is_learning(self))
+        data->recipe = mbopt_recipe_share(self->layout.options->model->recipe);
+    const mbopt_status status = mbopt_table_start(&self->layout, data, &self->table);
+    return status == MBOPT_OK && whole ? mbopt_table_take_roles(&self->table, whole->recipe)
+                                       : status;
+}
+
 static mbopt_status start(reader *self, const mbopt_read_options *options, mbopt_data *data)
 {
     mbopt_stream *stream = self->stream;
@@ -221,15 +252,15 @@ static mbopt_status start(reader *self, const mbopt_read_options *options, mbopt
     if (status == MBOPT_OK)
         status = find_layout(self, options);
     if (status == MBOPT_OK)
-        status = mbopt_table_start(&self->layout, data, &self->table);
-    if (status == MBOPT_OK && self->layout.has_label && !self->sink)
-        status = mbopt_labels_create(stream->name, "line", &data->labels);
+        status = start_table(self, data);
+    if (status == MBOPT_OK && self->layout.has_label)
+        status = mbopt_sink_make_labels(self->sink, stream->name, "line", &data->labels);
     if (status != MBOPT_OK)
         return status;
-    if (options->model)
-        data->recipe = mbopt_recipe_share(options->model->recipe);
     self->joined_cells = self->layout.width + mbopt_min((int64_t)self->left_bytes, JOINED_CELLS);
     self->joined = malloc(mbopt_parsed_rows_bytes(self->joined_cells));
+    if (mbopt_sink_skip_ahead(self->sink, stream, &self->line, data))
+        self->left_bytes = 0;
     return self->joined ? MBOPT_OK : no_memory(self);
 }
 
@@ -274,10 +305,17 @@ static mbopt_status finish(reader *self, const mbopt_data *data)
 {
     if (self->table.rows + data->rows_before == 0)
         return mbopt_fail(MBOPT_ERR_DATA, "%s has no rows, only a header", data->name);
-    mbopt_status status =
-        self->layout.options->model ? MBOPT_OK : mbopt_table_make_recipe(&self->table);
+    mbopt_findings *findings = self->sink ? self->sink->findings : NULL;
+    const bool is_tallying = findings && is_learning(self);
+    mbopt_status status = is_tallying ? mbopt_table_tally(&self->table, self->sink) : MBOPT_OK;
+    if (status == MBOPT_OK && is_learning(self))
+        status = mbopt_table_make_recipe(&self->table);
+    if (status == MBOPT_OK && is_tallying)
+        mbopt_table_end_tally(&self->table, findings, &self->missing);
     if (status == MBOPT_OK)
         status = mbopt_table_encode(&self->table, &self->missing);
+    if (findings)
+        findings->has_fills = self->missing.numbers > 0;
     if (status == MBOPT_OK)
         remark_on_cells(self);
     return status;

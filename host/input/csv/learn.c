@@ -24,11 +24,10 @@ static mbopt_status check_text_columns(const mbopt_table *table)
     return MBOPT_OK;
 }
 
-/* `sums` has room for two numbers a slot, which are zero. It gets the means first. */
-static void find_means(const mbopt_table *table, double *sums)
+void mbopt_table_add_to_sums(const mbopt_table *table)
 {
     const int32_t slots = table->layout->slots;
-    double *counts = sums + slots;
+    double *sums = table->sums, *counts = sums + slots;
     for (int64_t i = 0; i < table->rows; i++) {
         const float *row = mbopt_table_row(table, i);
 #pragma omp simd
@@ -38,8 +37,13 @@ static void find_means(const mbopt_table *table, double *sums)
             counts[s] += weight;
         }
     }
-    for (int32_t s = 0; s < slots; s++)
-        sums[s] /= fmax(counts[s], 1);
+}
+
+static void find_means(const mbopt_table *table, double *means)
+{
+    mbopt_table_add_to_sums(table);
+    for (int32_t s = 0, slots = table->layout->slots; s < slots; s++)
+        means[s] = table->sums[s] / fmax(table->sums[slots + s], 1);
 }
 
 static int compare_categories(const void *left, const void *right, void *categories)
@@ -130,13 +134,14 @@ static mbopt_status remark_on_twins(const mbopt_table *table)
 static void remark_on_columns(const mbopt_table *table)
 {
     const mbopt_layout *layout = table->layout;
+    const int64_t rows = table->data->rows_before + table->rows;
     mbopt_name_list text = {0}, identifiers = {0}, empty = {0};
     for (const mbopt_slot *slot = table->slots; slot < table->slots + layout->slots; slot++) {
         if (slot->is_undecided)
             mbopt_name_list_add(&empty, mbopt_layout_name(layout, slot->column));
         if (slot->role == MBOPT_COLUMN_TEXT)
             mbopt_name_list_add(&text, mbopt_layout_name(layout, slot->column));
-        if (table->rows >= LEAST_ROWS_OF_IDENTIFIERS && 2 * (int64_t)slot->categories > table->rows)
+        if (rows >= LEAST_ROWS_OF_IDENTIFIERS && 2 * (int64_t)slot->categories > rows)
             mbopt_name_list_add(&identifiers, mbopt_layout_name(layout, slot->column));
     }
     if (text.count)
@@ -154,7 +159,7 @@ static void remark_on_columns(const mbopt_table *table)
 
 mbopt_status mbopt_table_make_recipe(mbopt_table *table)
 {
-    double *means = calloc(table->layout->slots, 2 * sizeof *means);
+    double *means = calloc(table->layout->slots, sizeof *means);
     int32_t *sorted = calloc(table->categories.count + 1, sizeof *sorted);
     const bool has_room =
         means && sorted &&

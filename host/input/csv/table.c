@@ -44,10 +44,12 @@ mbopt_status mbopt_table_start(const mbopt_layout *layout, mbopt_data *data, mbo
     *table = (mbopt_table){.layout = layout,
                            .data = data,
                            .slots = calloc(layout->slots, sizeof *table->slots),
+                           .sums = calloc(layout->slots, 2 * sizeof *table->sums),
                            .memory_limit = mbopt_memory_limit(),
                            .name_bytes = (int64_t)layout->names.text_bytes};
     const mbopt_model *model = layout->options->model;
-    if (!table->slots || (model && model->recipe && !learn_categories(table, model->recipe)))
+    if (!table->slots || !table->sums ||
+        (model && model->recipe && !learn_categories(table, model->recipe)))
         return mbopt_table_no_memory(table);
     for (int32_t c = 0; c < layout->width; c++) {
         const mbopt_file_column *column = &layout->columns[c];
@@ -61,6 +63,7 @@ mbopt_status mbopt_table_start(const mbopt_layout *layout, mbopt_data *data, mbo
 void mbopt_table_free(mbopt_table *table)
 {
     free(table->slots);
+    free(table->sums);
     mbopt_block_free(&table->cells);
     mbopt_block_free(&table->kinds);
     mbopt_block_free(&table->ranks);
@@ -291,7 +294,7 @@ mbopt_status mbopt_table_add(mbopt_table *table, const mbopt_parsed_rows *parsed
 {
     const int64_t slots = table->layout->slots, rows = table->rows + parsed->rows;
     const int64_t bytes = rows * slots * (int64_t)sizeof(float);
-    if (rows > MBOPT_MAX_ROWS)
+    if (table->data->rows_before + rows > MBOPT_MAX_ROWS)
         return mbopt_fail(MBOPT_ERR_DATA,
                           "%s: line %" PRId64 ": over the limit of %" PRId64 " rows",
                           table->layout->file, line, MBOPT_MAX_ROWS);

@@ -31,6 +31,7 @@ typedef struct {
     const mbopt_layout *layout;
     mbopt_data *data; /* which gets the labels, if it has room for them */
     mbopt_slot *slots;
+    double *sums;      /* [2][slots]: of the cells that are not missing, and then their counts */
     mbopt_block cells; /* float [rows][slots] */
     int64_t rows, memory_limit;
 
