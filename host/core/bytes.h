@@ -31,8 +31,8 @@ static inline uint32_t mbopt_bytes_to_bits(mbopt_bytes truths)
 #ifdef __SSE2__
     return _mm_movemask_epi8((__m128i)truths);
 #else
-    const mbopt_two_words sums =
-        ((mbopt_two_words)truths & 0x8040201008040201u) * 0x0101010101010101u >> 56;
-    return (uint32_t)(sums[0] | sums[1] << 8);
+    const mbopt_two_words bits = (mbopt_two_words)truths & 0x8040201008040201u;
+    const uint64_t sum_to_top = 0x0101010101010101u;
+    return (uint32_t)(bits[0] * sum_to_top >> 56 | bits[1] * sum_to_top >> 56 << 8);
 #endif
 }

@@ -9,38 +9,33 @@
 /* It looks at no more than this from the start of a number, wherever that ends. */
 enum { MBOPT_QUICK_NUMBER_BYTES = 50 };
 
-static inline uint32_t mbopt_digit_bits(const char *text)
+static inline mbopt_bytes mbopt_digits_at(const char *text)
 {
     typedef uint8_t wrapping __attribute__((vector_size(16)));
     const wrapping digits_lowest = (wrapping)mbopt_bytes_at(text) + (0x80 - '0');
-    return mbopt_bytes_to_bits((mbopt_bytes)digits_lowest < INT8_MIN + 10);
+    return (mbopt_bytes)digits_lowest < INT8_MIN + 10;
 }
 
-/* The first 16 of `count` digits as a whole number, with zeros after them if they are fewer. The
- * byte that follows the first `whole` of them is passed over. */
-static inline int64_t mbopt_leading_digits(const char *text, int64_t whole, int64_t count)
+/* Sixteen digits from 0 to 9, as a whole number. */
+static inline double mbopt_join_digits(mbopt_bytes digits)
 {
     typedef uint16_t pairs __attribute__((vector_size(16)));
-    const mbopt_bytes is_whole = mbopt_first_bytes(whole);
-    const mbopt_bytes digits =
-        ((mbopt_bytes_at(text) & is_whole) | (mbopt_bytes_at(text + 1) & ~is_whole)) &
-        mbopt_first_bytes(count) & 0x0f;
     const pairs twos = (pairs)digits * (10 << 8 | 1) >> 8;
 #ifdef __SSE2__
     const __m128i fours = _mm_madd_epi16((__m128i)twos, _mm_set1_epi32(1 << 16 | 100));
-    const __m128i both =
-        _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
-    const uint64_t eights = ((mbopt_two_words)both)[0];
-    return (int64_t)((eights & UINT32_MAX) * 100000000 + (eights >> 32));
+    const __m128d eights = _mm_cvtepi32_pd(
+        _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000)));
 #else
     typedef uint32_t quartets __attribute__((vector_size(16)));
     const quartets fours = (quartets)twos * (100 << 16 | 1) >> 16;
-    const mbopt_two_words eights = (mbopt_two_words)fours * (10000ull << 32 | 1) >> 32;
-    return (int64_t)(eights[0] * 100000000 + eights[1]);
+    const mbopt_two_words halves = (mbopt_two_words)fours;
+    const uint32_t eights[] = {halves[0] * (10000ull << 32 | 1) >> 32,
+                               halves[1] * (10000ull << 32 | 1) >> 32};
 #endif
+    return (double)eights[0] * 1e8 + (double)eights[1];
 }
 
-/* Reads a minus, under 32 bytes of digits around any `point`, and an exponent as printf writes it.
+/* Reads a minus, digits around any `point`, in under 32 bytes, and an exponent as printf writes it.
  * Returns their end, with *value finite and rightly rounded; or else NULL. */
 static inline const char *mbopt_parse_float_quickly(char point, const char *text, float *value)
 {
@@ -52,26 +47,31 @@ static inline const char *mbopt_parse_float_quickly(char point, const char *text
         1e4,   1e5,   1e6,   1e7,   1e8,   1e9,   1e10,  1e11,  1e12,  1e13,  1e14,  1e15};
     static const double signs[] = {1, -1};
     const int64_t is_negative = *text == '-';
-    text += is_negative;
-    const uint64_t others = ~(uint64_t)(mbopt_digit_bits(text) | mbopt_digit_bits(text + 16) << 16);
-    const int64_t whole = __builtin_ctzll(others);
-    const int64_t has_point = text[whole] == point;
-    const int64_t length = __builtin_ctzll(others & (others - has_point));
-    const int64_t count = length - has_point;
-    if (count == 0 || length >= 32)
+    const mbopt_bytes bytes = mbopt_bytes_at(text), is_digit = mbopt_digits_at(text);
+    const uint64_t others =
+        ~(uint64_t)(mbopt_bytes_to_bits(is_digit) |
+                    mbopt_bytes_to_bits(mbopt_digits_at(text + 16)) << 16 | is_negative);
+    const uint64_t mark = others & -others & mbopt_bytes_to_bits(bytes == (int8_t)point);
+    const int64_t whole = __builtin_ctzll(others), length = __builtin_ctzll(others ^ mark);
+    if (length == is_negative + (mark != 0) || whole >= 16 || length >= 32)
         return NULL;
     const char *end = text + length;
     int64_t power = whole - 16;
     if ((*end | 0x20) == 'e') {
-        if ((end[1] != '-' && end[1] != '+') || (mbopt_digit_bits(end + 2) & 7) != 3)
+        if ((end[1] != '-' && end[1] != '+') ||
+            (mbopt_bytes_to_bits(mbopt_digits_at(end + 2)) & 7) != 3)
             return NULL;
         power += (end[1] == '-' ? -1 : 1) * (10 * (end[2] - '0') + end[3] - '0');
         end += 4;
         if (power < LEAST_POWER || power >= LEAST_POWER + POWERS)
             return NULL;
     }
-    const int64_t digits = mbopt_leading_digits(text, whole, count);
-    const double near = (double)digits * (tens[power - LEAST_POWER] * signs[is_negative]);
+    /* The minus becomes a zero, and the fraction closes up on the whole part. */
+    const mbopt_bytes is_whole = mbopt_first_bytes(whole);
+    const double digits = mbopt_join_digits(
+        (bytes & is_digit & 0x0f & is_whole) |
+        (mbopt_bytes_at(text + 1) & 0x0f & mbopt_first_bytes(length - 1) & ~is_whole));
+    const double near = digits * (tens[power - LEAST_POWER] * signs[is_negative]);
     *value = (float)near;
     /* Digits left out after twelve that count, and three roundings, put `near` off by less than
      * 2^17 in its last place. That matters only halfway between two floats, where the 29 bits that
@@ -79,12 +79,14 @@ static inline const char *mbopt_parse_float_quickly(char point, const char *text
     uint64_t bits;
     memcpy(&bits, &near, sizeof bits);
     const bool is_near_tie = (bits - (1 << 28) + (1 << 17)) % (1 << 29) <= 2 << 17;
-    return is_near_tie || ((count > 16) & (digits < 100000000000)) ? NULL : end;
+    return is_near_tie || (length > 16 && digits < 1e11) ? NULL : end;
 }
 
-/* Quicker still, if `text` is known to have from 1 to 8 bytes. Returns whether all are digits. */
+/* Quicker still, where the length is known. Returns whether it is from 1 to 8 digits alone. */
 static inline bool mbopt_parse_short_whole(const char *text, int length, float *value)
 {
+    if (length < 1 || length > 8)
+        return false;
     uint64_t bytes;
     memcpy(&bytes, text, sizeof bytes);
     bytes = (bytes ^ 0x3030303030303030u) << (64 - 8 * length);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/number.h"
+#include "core/quick_number.h"
 #include "data/printable.h"
 #include "data/rows.h"
 #include "input/text.h"
@@ -83,6 +84,15 @@ static const char *explain_bad_value(const char *value, const char *stop)
     return "has a value that is not a number";
 }
 
+/* A lone digit is as quick the general way, where the next value need not wait for its length. */
+static inline const char *parse_value(const char *text, const char *end, float *value)
+{
+    const char *stop = end - text >= MBOPT_QUICK_NUMBER_BYTES && !mbopt_is_space(text[1])
+                           ? mbopt_parse_float_quickly('.', text, value)
+                           : NULL;
+    return stop ? stop : mbopt_parse_float(text, end, value);
+}
+
 /* Consumes one index:value, or returns what is wrong with it. */
 static inline const char *parse_entry(const char **next, const char *end, int32_t *column,
                                       float *value)
@@ -98,7 +108,7 @@ static inline const char *parse_entry(const char **next, const char *end, int32_
         return "has an index over the limit of 2147483647 (2^31 - 1)";
     *column = (int32_t)index;
 
-    const char *stop = mbopt_parse_float(colon + 1, end, value);
+    const char *stop = parse_value(colon + 1, end, value);
     if (!stop || !(mbopt_is_space(*stop) || *stop == '#'))
         return explain_bad_value(colon + 1, stop);
     if (stop - token >= TOKEN_BYTES)

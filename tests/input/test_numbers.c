@@ -33,7 +33,7 @@ static bool check(const char *number)
     const char *end = mbopt_parse_float(text, text + sizeof text, &value);
     if (end)
         expect(text, end, value);
-    if (length >= 1 && length <= 8 && mbopt_parse_short_whole(text, length, &value))
+    if (mbopt_parse_short_whole(text, length, &value))
         expect(text, text + length, value);
     end = mbopt_parse_float_quickly('.', text, &value);
     if (end)
@@ -88,10 +88,10 @@ static void test_any_mixture_of_the_characters_of_numbers(void)
 static void test_edges(void)
 {
     CU_ASSERT(check("0") && check("-0") && check("-0.0e+00") && check("5.") && check(".5"));
-    CU_ASSERT(check("16777216") && check("9999999999999999999999999999999"));
+    CU_ASSERT(check("16777216") && check("999999999999999.999999999999999"));
     CU_ASSERT(!check("") && !check("-") && !check(".") && !check("1e+39") && !check("1e-46"));
     CU_ASSERT(!check("16777217") && !check("16777217.00000000000001"));
-    CU_ASSERT(!check("0.00000000000000001"));
+    CU_ASSERT(!check("0.00000000000000001") && !check("1234567890123456.5"));
 }
 
 int main(void)

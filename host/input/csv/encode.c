@@ -49,6 +49,7 @@ static void fill_missing(const mbopt_table *table, const encoding *encodings,
     missing->numbers += numbers;
 }
 
+/* The entries of some rows, on their way to their place. */
 typedef struct {
     int32_t *columns;
     float *values;
@@ -87,32 +88,33 @@ static band expand_band(const mbopt_table *table, const encoding *encodings, int
     return made;
 }
 
-/* A cell gives at most one entry, so the values can take the place of the cells. Each thread
- * expands a band of rows on the side, and puts it in place once all the bands before it have been
- * read. */
-static mbopt_status expand(mbopt_table *table, const encoding *encodings,
-                           mbopt_missing_cells *missing)
+static void put_band(mbopt_table *table, const band *made, int64_t first, int64_t end,
+                     int64_t place)
 {
-    enum { BAND_CELLS = 1 << 15 };
+    const mbopt_row_arrays *arrays = &table->data->owned;
+    memcpy((int32_t *)arrays->columns.start + place, made->columns, made->count * sizeof(int32_t));
+    memcpy((float *)table->cells.start + place, made->values, made->count * sizeof(float));
+    for (int64_t i = first; i < end; i++)
+        ((int64_t *)arrays->starts.start)[i + 1] += place;
+}
+
+/* A cell gives at most one entry, so the values can take the place of the cells. Each thread
+ * expands a band of rows in its part of `side`, and puts that in place once all the bands before it
+ * have been read. Returns false if memory does not hold the columns too. */
+static bool expand_in_place(mbopt_table *table, const encoding *encodings, int64_t band_rows,
+                            band side, mbopt_missing_cells *missing)
+{
     const int64_t slots = table->layout->slots, rows = table->rows;
-    const int64_t band_rows = mbopt_min(mbopt_ceil_div(BAND_CELLS, slots), rows),
-                  room = band_rows * slots;
-    const int threads = mbopt_table_threads(table);
-    mbopt_row_arrays *arrays = &table->data->owned;
-    int32_t *columns = malloc(threads * room * sizeof *columns);
-    float *values = malloc(threads * room * sizeof *values);
     const int64_t most_entries =
-        (table->memory_limit - mbopt_sparse_bytes(rows, 0)) / (int64_t)sizeof *columns -
-        rows * slots;
-    bool fits = columns && values &&
-                mbopt_block_reserve(&arrays->starts, (rows + 1) * sizeof(int64_t)) &&
-                mbopt_block_reserve(&arrays->columns, rows * slots * sizeof *columns);
+        (table->memory_limit - mbopt_sparse_bytes(rows, 0)) / (int64_t)sizeof(float) - rows * slots;
     int64_t entries = 0;
-#pragma omp parallel for ordered schedule(static, 1) num_threads(threads)
-    for (int64_t first = 0; first < (fits ? rows : 0); first += band_rows) {
-        const int64_t own = omp_get_thread_num() * room, end = mbopt_min(first + band_rows, rows);
-        const band made = expand_band(table, encodings, first, end,
-                                      (band){.columns = columns + own, .values = values + own});
+#pragma omp parallel for ordered schedule(static, 1) num_threads(mbopt_table_threads(table))
+    for (int64_t first = 0; first < rows; first += band_rows) {
+        const int64_t own = omp_get_thread_num() * band_rows * slots;
+        const int64_t end = mbopt_min(first + band_rows, rows);
+        const band made =
+            expand_band(table, encodings, first, end,
+                        (band){.columns = side.columns + own, .values = side.values + own});
         int64_t place;
 #pragma omp ordered
         {
@@ -121,17 +123,29 @@ static mbopt_status expand(mbopt_table *table, const encoding *encodings,
             missing->numbers += made.missing.numbers;
             missing->categories += made.missing.categories;
         }
-        if (place + made.count > most_entries)
-            continue;
-        memcpy((int32_t *)arrays->columns.start + place, made.columns,
-               made.count * sizeof *columns);
-        memcpy((float *)table->cells.start + place, made.values, made.count * sizeof *values);
-        for (int64_t i = first; i < end; i++)
-            ((int64_t *)arrays->starts.start)[i + 1] += place;
+        if (place + made.count <= most_entries)
+            put_band(table, &made, first, end, place);
     }
-    free(columns);
-    free(values);
-    if (!fits || entries > most_entries)
+    return entries <= most_entries;
+}
+
+static mbopt_status expand(mbopt_table *table, const encoding *encodings,
+                           mbopt_missing_cells *missing)
+{
+    enum { BAND_CELLS = 1 << 15 };
+    const int64_t slots = table->layout->slots, rows = table->rows;
+    const int64_t band_rows = mbopt_min(mbopt_ceil_div(BAND_CELLS, slots), rows);
+    const int64_t room = mbopt_table_threads(table) * band_rows * slots;
+    const band side = {.columns = malloc(room * sizeof(int32_t)),
+                       .values = malloc(room * sizeof(float))};
+    mbopt_row_arrays *arrays = &table->data->owned;
+    const bool fits = side.columns && side.values &&
+                      mbopt_block_reserve(&arrays->starts, (rows + 1) * sizeof(int64_t)) &&
+                      mbopt_block_reserve(&arrays->columns, rows * slots * sizeof(int32_t)) &&
+                      expand_in_place(table, encodings, band_rows, side, missing);
+    free(side.columns);
+    free(side.values);
+    if (!fits)
         return mbopt_table_no_memory(table);
     arrays->values = table->cells;
     table->cells = (mbopt_block){0};

@@ -8,7 +8,14 @@
 #include "input/csv/spelling.h"
 #include "math/inline.h"
 
-enum { HINTS = 1024, RECENT_BITS = 12, GIST_BYTES = sizeof(mbopt_two_words) };
+enum { HINTS = 1024, RECENT_BITS = 12, GIST_BYTES = 16 };
+
+/* For what would crowd the registers of the loop over a record. */
+#define NOINLINE static __attribute__((noinline))
+
+typedef struct {
+    uint64_t words[2];
+} gist;
 
 typedef struct {
     const mbopt_layout *layout;
@@ -25,31 +32,6 @@ size_t mbopt_parsed_rows_bytes(size_t cells)
                                                 sizeof(float) + 2 * sizeof(int32_t));
 }
 
-/* Returns whether it is a plain number, or missing. */
-__attribute__((noinline)) static bool read_any_number(const mbopt_layout *layout, mbopt_cell cell,
-                                                      float *value)
-{
-    const char *end = cell.text + cell.length;
-    if (mbopt_parse_float_with(layout->decimal, cell.text, end, value) == end && isfinite(*value))
-        return true;
-    *value = NAN;
-    return layout->fills_missing && mbopt_cell_is_missing(cell, true);
-}
-
-static inline bool read_number(parser *self, const mbopt_cell *cell, uint32_t column, float *value)
-{
-    if (self->text.end - cell->text >= MBOPT_QUICK_NUMBER_BYTES && cell->length > 0) {
-        bool *is_general = &self->is_general[column % HINTS];
-        if (!*is_general && cell->length <= 8 &&
-            mbopt_parse_short_whole(cell->text, cell->length, value))
-            return true;
-        if (mbopt_parse_float_quickly(self->layout->decimal, cell->text, value) ==
-            cell->text + cell->length)
-            return *is_general = true;
-    }
-    return read_any_number(self->layout, *cell, value);
-}
-
 static mbopt_listed_cell *list(mbopt_parsed_rows *parsed, const mbopt_cell *cell, int32_t column)
 {
     mbopt_listed_cell *listed = &parsed->listed[parsed->listed_count++];
@@ -58,92 +40,156 @@ static mbopt_listed_cell *list(mbopt_parsed_rows *parsed, const mbopt_cell *cell
     return listed;
 }
 
-/* All of a short cell, and a blend of the two ends of a longer one. */
-static inline mbopt_two_words gist_of(const mbopt_cell *cell, const char *text_end)
+/* ---- Numbers ---- */
+
+/* Reads adjacent columns from `first` while that is quick, and returns where it stopped. */
+MBOPT_INLINE int32_t read_run(const parser *self, int32_t first, bool are_short_wholes,
+                              float *values)
 {
-    if (cell->length > GIST_BYTES)
-        return (mbopt_two_words)mbopt_bytes_at(cell->text) +
-               2 * (mbopt_two_words)mbopt_bytes_at(cell->text + cell->length - GIST_BYTES);
-    if (text_end - cell->text >= GIST_BYTES) {
-        uint64_t words[2], masks[2];
-        const mbopt_bytes mask = mbopt_first_bytes(cell->length);
-        memcpy(words, cell->text, sizeof words);
-        memcpy(masks, &mask, sizeof masks);
-        return (mbopt_two_words){words[0] & masks[0], words[1] & masks[1]};
+    const char decimal = self->layout->decimal;
+    const mbopt_file_column *column = self->layout->columns + first;
+    const mbopt_cell *cell = self->record + first, *end = self->record + self->layout->width;
+    for (; cell < end && column->role == MBOPT_COLUMN_NUMBERS; cell++, column++) {
+        float *value = &values[column->slot];
+        if (are_short_wholes ? !mbopt_parse_short_whole(cell->text, cell->length, value)
+                             : mbopt_parse_float_quickly(decimal, cell->text, value) !=
+                                   cell->text + cell->length)
+            break;
     }
-    mbopt_two_words gist = {0};
-    memcpy(&gist, cell->text, cell->length);
-    return gist;
+    return (int32_t)(cell - self->record);
 }
 
-static inline int32_t *places_of(parser *self, mbopt_two_words gist, int32_t column)
+NOINLINE int32_t read_short_wholes(const parser *self, int32_t first, float *values)
+{
+    return read_run(self, first, true, values);
+}
+
+NOINLINE int32_t read_usual_numbers(const parser *self, int32_t first, float *values)
+{
+    return read_run(self, first, false, values);
+}
+
+/* Lists it unless it is plain, or missing. */
+NOINLINE void read_any_number(parser *self, int32_t column, float *value)
+{
+    const mbopt_layout *layout = self->layout;
+    const mbopt_cell *cell = &self->record[column];
+    const char *end = cell->text + cell->length;
+    if (cell->length > 0 &&
+        mbopt_parse_float_with(layout->decimal, cell->text, end, value) == end && isfinite(*value))
+        return;
+    *value = NAN;
+    if (!layout->fills_missing || !mbopt_cell_is_missing(*cell, true))
+        list(self->parsed, cell, column);
+}
+
+/* Reads one column or more, and returns the next. */
+static inline int32_t read_numbers(parser *self, int32_t column, bool may_overread, float *values)
+{
+    if (may_overread && self->record[column].length > 0) {
+        bool *is_general = &self->is_general[(uint32_t)column % HINTS];
+        int32_t next = *is_general ? column : read_short_wholes(self, column, values);
+        if (next > column)
+            return next;
+        next = read_usual_numbers(self, column, values);
+        *is_general |= next > column;
+        if (next > column)
+            return next;
+    }
+    read_any_number(self, column, &values[self->layout->columns[column].slot]);
+    return column + 1;
+}
+
+/* ---- Text ---- */
+
+/* All of a short cell, and a blend of the two ends of a longer one. */
+static inline gist gist_of(const mbopt_cell *cell, bool may_overread)
+{
+    gist first = {{0}}, other;
+    if (cell->length > GIST_BYTES) {
+        memcpy(&first, cell->text, GIST_BYTES);
+        memcpy(&other, cell->text + cell->length - GIST_BYTES, GIST_BYTES);
+        return (gist){{first.words[0] + 2 * other.words[0], first.words[1] + 2 * other.words[1]}};
+    }
+    memcpy(&first, cell->text, may_overread ? GIST_BYTES : cell->length);
+    const mbopt_bytes mask = mbopt_first_bytes(cell->length);
+    memcpy(&other, &mask, GIST_BYTES);
+    return (gist){{first.words[0] & other.words[0], first.words[1] & other.words[1]}};
+}
+
+static inline int32_t *places_of(parser *self, gist own, int32_t column)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15u, root_of_three = 0xbb67ae8584caa73bu;
-    return self
-        ->recent[(gist[0] * golden_ratio + (gist[1] + ((uint64_t)column << 20)) * root_of_three) >>
-                 (64 - RECENT_BITS)];
+    const uint64_t hash =
+        own.words[0] * golden_ratio + (own.words[1] + ((uint64_t)column << 20)) * root_of_three;
+    return self->recent[hash >> (64 - RECENT_BITS)];
 }
 
-static inline bool looks_alike(const mbopt_listed_cell *listed, const mbopt_cell *cell,
-                               int32_t column, mbopt_two_words gist)
+/* Whether the listed cell at `place` equals this one. If so, it now stands for that too. */
+static inline bool count_copy(mbopt_parsed_rows *parsed, int32_t place, const mbopt_cell *cell,
+                              int32_t column, gist own)
 {
-    return listed->gist[0] == gist[0] && listed->gist[1] == gist[1] && listed->column == column &&
-           listed->cell.length == cell->length &&
-           listed->cell.has_doubled_quotes == cell->has_doubled_quotes;
+    mbopt_listed_cell *listed = &parsed->listed[place];
+    if (place >= parsed->listed_count || listed->gist[0] != own.words[0] ||
+        listed->gist[1] != own.words[1] || listed->column != column ||
+        listed->cell.length != cell->length ||
+        listed->cell.has_doubled_quotes != cell->has_doubled_quotes ||
+        (cell->length > GIST_BYTES && memcmp(listed->cell.text, cell->text, cell->length) != 0))
+        return false;
+    listed->copies++;
+    return true;
 }
 
-/* Lists a cell unless an equal one of its column is remembered. Returns the place of either. */
-__attribute__((noinline)) static int32_t list_once_slowly(parser *self, const mbopt_cell *cell,
-                                                          int32_t column)
+NOINLINE int32_t list_any_text(parser *self, int32_t column, bool may_overread)
 {
     mbopt_parsed_rows *parsed = self->parsed;
-    const mbopt_two_words gist = gist_of(cell, self->text.end);
-    int32_t *places = places_of(self, gist, column);
-    for (int i = 0; i < 2; i++) {
-        mbopt_listed_cell *listed = &parsed->listed[places[i]];
-        if (places[i] < parsed->listed_count && looks_alike(listed, cell, column, gist) &&
-            (cell->length <= GIST_BYTES ||
-             memcmp(listed->cell.text, cell->text, cell->length) == 0)) {
-            listed->copies++;
+    const mbopt_cell *cell = &self->record[column];
+    const gist own = may_overread ? gist_of(cell, true) : gist_of(cell, false);
+    int32_t *places = places_of(self, own, column);
+    for (int i = 0; i < 2; i++)
+        if (count_copy(parsed, places[i], cell, column, own))
             return places[i];
-        }
-    }
     places[1] = places[0];
     places[0] = parsed->listed_count;
-    memcpy(list(parsed, cell, column)->gist, &gist, sizeof gist);
+    memcpy(list(parsed, cell, column)->gist, &own, sizeof own);
     return places[0];
 }
 
-MBOPT_INLINE int32_t list_once(parser *self, const mbopt_cell *cell, int32_t column)
+/* Lists a cell unless an equal one of its column is remembered. Returns the place of either. */
+MBOPT_INLINE int32_t list_text(parser *self, int32_t column, bool may_overread)
 {
-    if (cell->length <= GIST_BYTES && self->text.end - cell->text >= GIST_BYTES) {
-        const mbopt_two_words gist = gist_of(cell, self->text.end);
-        const int32_t place = places_of(self, gist, column)[0];
-        mbopt_listed_cell *listed = &self->parsed->listed[place];
-        if (place < self->parsed->listed_count && looks_alike(listed, cell, column, gist)) {
-            listed->copies++;
+    const mbopt_cell *cell = &self->record[column];
+    if (may_overread && cell->length <= GIST_BYTES) {
+        const gist own = gist_of(cell, true);
+        const int32_t place = places_of(self, own, column)[0];
+        if (count_copy(self->parsed, place, cell, column, own))
             return place;
-        }
     }
-    return list_once_slowly(self, cell, column);
+    return list_any_text(self, column, may_overread);
 }
+
+/* ---- Records ---- */
 
 static void read_record(parser *self)
 {
     const mbopt_layout *layout = self->layout;
     mbopt_parsed_rows *parsed = self->parsed;
     float *values = parsed->values + (size_t)parsed->rows * layout->slots;
-    const mbopt_file_column *column = layout->columns;
-    const mbopt_cell *cell = self->record;
-    for (int32_t c = 0, width = layout->width; c < width; c++, column++, cell++) {
+    /* The quick ways load whole words, and only the last few records lack text for that. */
+    const bool may_overread = self->text.end - self->text.next >= MBOPT_QUICK_NUMBER_BYTES;
+    for (int32_t c = 0, width = layout->width; c < width;) {
+        const mbopt_file_column *column = &layout->columns[c];
+        if (column->role == MBOPT_COLUMN_NUMBERS) {
+            c = read_numbers(self, c, may_overread, values);
+            continue;
+        }
         if (column->role == MBOPT_COLUMN_TEXT)
-            values[column->slot] = (float)list_once(self, cell, c);
+            values[column->slot] = (float)list_text(self, c, may_overread);
         else if (column->role == MBOPT_COLUMN_LABEL)
-            parsed->labels[parsed->rows] = list_once(self, cell, c);
-        else if (column->role == MBOPT_COLUMN_NUMBERS
-                     ? !read_number(self, cell, c, &values[column->slot])
-                     : column->must_be_empty && cell->length)
-            list(parsed, cell, c);
+            parsed->labels[parsed->rows] = list_text(self, c, may_overread);
+        else if (column->must_be_empty && self->record[c].length)
+            list(parsed, &self->record[c], c);
+        c++;
     }
     parsed->lines[parsed->rows++] = parsed->line_ends;
 }
