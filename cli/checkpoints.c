@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <float.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,17 @@ static bool is_finished(const mbopt_model *model)
 {
     mbopt_run_info info = {.size = sizeof info};
     return mbopt_model_describe_run(model, &info) != MBOPT_OK || info.finished;
+}
+
+mbopt_status checkpoints_load_for_use(const char *path, mbopt_model **model)
+{
+    const mbopt_status status = mbopt_model_load(path, model);
+    mbopt_run_info info = {.size = sizeof info};
+    if (status == MBOPT_OK && mbopt_model_describe_run(*model, &info) == MBOPT_OK && !info.finished)
+        report_remark("the model is a checkpoint, from step %" PRId64 " (epoch %.4g) of a run that "
+                      "has not finished; train --resume goes on with it",
+                      info.steps, info.epochs);
+    return status;
 }
 
 static bool holds_finished_model(const char *path)

@@ -27,3 +27,6 @@ int checkpoints_save(checkpoint_file *file, const mbopt_model *model);
 
 /* After a run that ended with that status. One that diverged takes back its checkpoints. */
 void checkpoints_close(checkpoint_file *file, int status);
+
+/* mbopt_model_load(), with a remark if the model is only a checkpoint. */
+mbopt_status checkpoints_load_for_use(const char *path, mbopt_model **model);

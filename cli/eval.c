@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "arguments.h"
+#include "checkpoints.h"
 #include "commands.h"
 #include "confusion.h"
 #include "json.h"
@@ -93,7 +94,7 @@ int run_eval(int argc, char **argv)
     const command_arguments arguments = arguments_parse(&syntax, argc, argv);
     evaluation found = {.metrics = {.size = sizeof found.metrics}};
     mbopt_data *data = NULL;
-    mbopt_status status = mbopt_model_load(arguments.model, &found.model);
+    mbopt_status status = checkpoints_load_for_use(arguments.model, &found.model);
     const mbopt_read_options reading = arguments_reading(&arguments, found.model);
     if (status == MBOPT_OK)
         status = mbopt_data_read_with(arguments.data, &reading, &data);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "checkpoints.h"
 #include "commands.h"
 #include "float_text.h"
 #include "output.h"
@@ -170,7 +171,7 @@ int run_export(int argc, char **argv)
     output_file output = {0};
     int status = outputs_check(&arguments);
     if (status == EXIT_SUCCESS)
-        status = report_status(mbopt_model_load(arguments.model, &model));
+        status = report_status(checkpoints_load_for_use(arguments.model, &model));
     if (status == EXIT_SUCCESS && arguments.output)
         status = output_open(&output, arguments.output);
     if (status == EXIT_SUCCESS)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "checkpoints.h"
 #include "commands.h"
 #include "float_text.h"
 #include "output.h"
@@ -136,7 +137,7 @@ int run_predict(int argc, char **argv)
         arguments->output = NULL;
     int status = outputs_check(arguments);
     if (status == EXIT_SUCCESS)
-        status = report_status(mbopt_model_load(arguments->model, &job.model));
+        status = report_status(checkpoints_load_for_use(arguments->model, &job.model));
     if (status == EXIT_SUCCESS && arguments->output)
         status = output_open(&job.output, arguments->output);
     if (status == EXIT_SUCCESS)

@@ -45,6 +45,19 @@ test_a_signal_saves_a_run_that_resumes_to_the_same_bytes() {
     done
 }
 
+test_other_commands_remark_on_an_unfinished_model() {
+    "$program" train --device cpu "${endless[@]}" -o model --history curve.csv 2>err &
+    await has_begun
+    ends_with TERM $! 143
+    train 0 "${steady[@]}" --steps 3 -o finished
+    for command in 'predict three.svm' 'eval three.svm' 'export --format=csv'; do
+        mbopt 0 "${command% *}" model "${command#* }"
+        contains err "a checkpoint, from step $(steps_in model) "
+        mbopt 0 "${command% *}" finished "${command#* }"
+        holds err ''
+    done
+}
+
 test_without_a_model_file_a_signal_saves_nothing() {
     "$program" train --device cpu "${endless[@]}" --history curve.csv 2>err &
     await has_begun
@@ -111,6 +124,13 @@ test_the_columns_of_a_table_come_from_the_model() {
     cmp resumed unbroken
     train 0 "${flags[@]}" --resume model --steps 9 -o resumed
     cmp resumed unbroken
+    local resume=(train table.csv --resume model)
+    refuses "--text-columns names 'size', but the model reads it as numbers" "${resume[@]}" \
+        --text-columns ward,size
+    refuses "names 'id', but the model leaves it out" "${resume[@]}" --text-columns 1
+    refuses "--ignore-columns names 'ward', but the model reads it as text" "${resume[@]}" \
+        --ignore-columns ward
+    refuses "--label-column names 'size'" "${resume[@]}" --label-column size
     sed -i s/green/red/ table.csv
     train 1 table.csv --resume model
     contains err 'its feature values differ'

@@ -1,5 +1,5 @@
-foreach(suite arrays batches csr csv csv_round_trip labels libsvm numbers pieces read_memory sample_files
-              storage streams)
+foreach(suite arrays batches csr csv csv_round_trip labels libsvm numbers pieces read_memory
+              sample_files storage streams)
   mbopt_add_suite(${suite} files.c)
 endforeach()
 

@@ -12,6 +12,21 @@ static void assign(mbopt_layout *layout, int32_t index, mbopt_column_role role)
         layout->columns[index].slot = layout->slots++;
 }
 
+mbopt_status mbopt_refuse_role(const mbopt_layout *layout, int32_t index, mbopt_column_role asked,
+                               mbopt_column_role trained)
+{
+    static const char *const flags[] = {[MBOPT_COLUMN_TEXT] = "text-columns",
+                                        [MBOPT_COLUMN_LABEL] = "label-column",
+                                        [MBOPT_COLUMN_IGNORED] = "ignore-columns"};
+    static const char *const uses[] = {[MBOPT_COLUMN_NUMBERS] = "reads it as numbers",
+                                       [MBOPT_COLUMN_TEXT] = "reads it as text",
+                                       [MBOPT_COLUMN_LABEL] = "has it as the label",
+                                       [MBOPT_COLUMN_IGNORED] = "leaves it out"};
+    return mbopt_fail(
+        MBOPT_ERR_USAGE, "%s: --%s names '%s', but the model %s; only a new run can change that",
+        layout->file, flags[asked], mbopt_layout_name(layout, index).text, uses[trained]);
+}
+
 static mbopt_status match_by_name(const mbopt_recipe *recipe, mbopt_layout *layout)
 {
     mbopt_name_list lacking = {0}, extra = {0};
@@ -22,6 +37,9 @@ static mbopt_status match_by_name(const mbopt_recipe *recipe, mbopt_layout *layo
         const bool has_two_labels = wanted->role == MBOPT_COLUMN_LABEL && layout->has_label;
         if (index >= 0 && !layout->columns[index].is_declared && !has_two_labels)
             assign(layout, index, wanted->role);
+        else if (index >= 0 && mbopt_column_is_input(wanted->role) &&
+                 !mbopt_column_is_input(layout->columns[index].role))
+            return mbopt_refuse_role(layout, index, layout->columns[index].role, wanted->role);
         else if (mbopt_column_is_input(wanted->role))
             mbopt_name_list_add(&lacking, mbopt_excerpt_of(wanted->name, length));
     }

@@ -31,6 +31,9 @@ static mbopt_status declare(mbopt_layout *layout, const char *flag, const char *
                           names.text);
     }
     mbopt_file_column *column = &layout->columns[index];
+    if (role == MBOPT_COLUMN_TEXT && layout->options->model) /* which has given the roles by now */
+        return column->role == role ? MBOPT_OK
+                                    : mbopt_refuse_role(layout, index, role, column->role);
     if (column->is_declared && column->role != role)
         return mbopt_fail(MBOPT_ERR_USAGE, "%s: --%s names '%s', which another flag names too",
                           layout->file, flag, mbopt_layout_name(layout, index).text);
@@ -143,6 +146,8 @@ mbopt_status mbopt_assign_roles(const mbopt_sample *sample, int first_row, mbopt
     const mbopt_model *model = options->model;
     if (!model)
         return assign_for_training(sample, first_row, layout);
-    return model->recipe ? mbopt_match_columns(model->recipe, layout)
-                         : assign_to_unnamed(model->features, layout);
+    status = model->recipe ? mbopt_match_columns(model->recipe, layout)
+                           : assign_to_unnamed(model->features, layout);
+    return status ? status
+                  : declare_list(layout, "text-columns", options->text_columns, MBOPT_COLUMN_TEXT);
 }
