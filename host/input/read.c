@@ -65,6 +65,8 @@ mbopt_status mbopt_data_read_with(const char *path, const mbopt_read_options *gi
     if (status == MBOPT_OK)
         status = options.shares > 1 ? mbopt_share_read(&sources, &options, data)
                                     : read_whole(&sources, &options, data);
+    if (status == MBOPT_ERR_MEMORY && sources.rows.format != MBOPT_FORMAT_CONVERTED)
+        mbopt_set_error("%s; after mbopt convert, rows need not fit in memory", mbopt_last_error());
     mbopt_sources_close(&sources);
     if (status == MBOPT_OK)
         status = check_mapped(&options, *data);

@@ -98,6 +98,8 @@ test_files_larger_than_the_memory_convert_and_train() {
             satisfies ".storage == \"$storage\" and .validation_accuracy == 1"
             train 1 big.rows --map no
             contains err 'no memory'
+            train 1 big.svm --threads 1
+            contains err 'after mbopt convert'
         )
     done
 }

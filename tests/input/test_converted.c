@@ -77,6 +77,18 @@ static void test_indices_mean_what_they_did_in_training(void)
     }
 }
 
+static void test_dense_rows_become_sparse_for_a_far_wider_model(void)
+{
+    convert(write_text("a.svm", "1 1:4 2:5\n"), MBOPT_READ_OPTIONS_INIT, "a.rows");
+    mbopt_read_options options = MBOPT_READ_OPTIONS_INIT;
+    mbopt_data *trained = read_data(write_text("b.svm", "1 0:1 6:1\n"), NULL, NULL);
+    options.like = trained;
+    mbopt_data *data = read_with("a.rows", options);
+    CU_ASSERT(data->rows.starts && has_rows(data, 1, 7, (const float[]){0, 4, 5, 0, 0, 0, 0}));
+    mbopt_data_free(data);
+    mbopt_data_free(trained);
+}
+
 static void test_a_table_must_have_the_recipe_of_training(void)
 {
     mbopt_data *trained = read_data(write_text("a.csv", "x,t,label\n1,a,0\n3,b,1\n"), NULL, NULL);
@@ -175,6 +187,7 @@ int main(void)
         TEST(test_files_of_several_batches_do_too),
         TEST(test_storage_can_change_on_the_way_in),
         TEST(test_indices_mean_what_they_did_in_training),
+        TEST(test_dense_rows_become_sparse_for_a_far_wider_model),
         TEST(test_a_table_must_have_the_recipe_of_training),
         TEST(test_files_of_format_1_can_still_be_read),
         TEST(test_damage_is_an_error),

@@ -73,6 +73,8 @@ static mbopt_status match_model(loader *self, const mbopt_model *model)
     if (!self->contents.is_indexed)
         return mbopt_model_check_features(model, data->name, self->form.features);
     self->shift = data->index_base - model->index_base;
+    if (model->features > 3 * self->form.features) /* under a third could be non-zero */
+        self->form = (mbopt_form){.is_sparse = true};
     self->form.features = model->features;
     data->index_base = model->index_base;
     return MBOPT_OK;
@@ -248,10 +250,7 @@ static mbopt_status stream_rows(loader *self, const mbopt_sink *sink)
     }
     mbopt_status status = MBOPT_OK;
     for (int64_t first = 0; status == MBOPT_OK && first < self->contents.rows;) {
-        /* A model may make each row far wider than it is here. */
-        const int64_t widest = self->form.is_sparse ? 1 : self->form.features;
-        const mbopt_range some = batch_from(
-            self, first, mbopt_min(self->contents.rows, first + 1 + BATCH_BYTES / widest));
+        const mbopt_range some = batch_from(self, first, self->contents.rows);
         status = load_columns(self, some);
         if (status == MBOPT_OK)
             status = copy_rows(self, some);
