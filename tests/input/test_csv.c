@@ -196,6 +196,34 @@ static void test_numbers_of_every_length_are_rounded_as_strtof_does(void)
     CU_ASSERT(has_rows(data, COUNT, 1, expected));
 }
 
+/* The parser knows a cell that it has met by a few of its bytes. These differ in at most two. */
+static void test_repeated_cells_are_told_from_similar_ones(void)
+{
+    enum { COUNT = 20000, LONGEST = 40 };
+    static char words[COUNT][LONGEST + 1];
+    static float labels[COUNT];
+    uint64_t seed = 8;
+    FILE *file = create_file("similar.csv");
+    fputs("a,b,y\n", file);
+    for (int i = 0; i < COUNT; i++) {
+        const int length = 1 + random_below(&seed, LONGEST);
+        memset(words[i], 'x', length);
+        words[i][random_below(&seed, length)] = 'z';
+        labels[i] = (float)random_below(&seed, 50);
+        fprintf(file, "%s,%s,%s%g\n", words[i], words[i / 2], i % 4 ? "" : "$", labels[i]);
+    }
+    fclose(file);
+    ASSERT_OK(read_file("similar.csv", (mbopt_read_options){.storage = MBOPT_STORAGE_SPARSE}));
+    CU_ASSERT_FATAL(mbopt_entry_count(&data->rows) == 2 * (int64_t)COUNT);
+    int wrong = 0;
+    for (int k = 0; k < 2 * COUNT; k++) {
+        const char *name = data->recipe->feature_names[data->rows.columns[k]];
+        wrong += name[0] != "ab"[k % 2] || strcmp(name + 2, words[k / (k % 2 ? 4 : 2)]) != 0;
+    }
+    CU_ASSERT(wrong == 0);
+    CU_ASSERT(has_values(data, labels) && remarked("has 5000 formatted numbers"));
+}
+
 static void test_what_comes_after_the_sample_still_counts(void)
 {
     ASSERT_OK(read_repeats("a,b,c,y\n", "%d,,,0\n", 2000, "1,2.5,red,1\n"));
@@ -317,6 +345,7 @@ int main(void)
         TEST(test_columns_go_by_name_or_number),
         TEST(test_text_becomes_a_feature_per_value_in_sorted_order),
         TEST(test_numbers_of_every_length_are_rounded_as_strtof_does),
+        TEST(test_repeated_cells_are_told_from_similar_ones),
         TEST(test_what_comes_after_the_sample_still_counts),
         TEST(test_many_categories_are_stored_sparsely),
         TEST(test_limits_are_refused_by_name),

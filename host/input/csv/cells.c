@@ -19,7 +19,7 @@ static uint64_t find_stops(const char *window, const char *end, char separator)
     char tail[WINDOW_BYTES];
     if (end - window < WINDOW_BYTES)
         window = memcpy(memset(tail, '\n', sizeof tail), window, end - window);
-    const int8_t one = (int8_t)separator, other = separator == ' ' ? '\t' : one;
+    const int8_t one = (int8_t)separator, other = (int8_t)(separator == ' ' ? '\t' : separator);
     uint64_t stops = 0;
     for (size_t i = 0; i < WINDOW_BYTES; i += sizeof(mbopt_bytes)) {
         const mbopt_bytes bytes = mbopt_bytes_at(window + i);
