@@ -144,8 +144,10 @@ repeats_validation() {
     satisfies ".validation_loss / $loss - 1 | fabs < 1e-4"
 }
 
+# So few rows are separable: with no penalty they have no optimum, and a run may end anywhere. These
+# penalties each have one, and the best validation loss is about half of the next.
 test_validation_picks_the_penalty() {
-    local flags=(two.svm -o dir --l2 '0,1e-3,0.1,10' --validation-fraction 0.3 --validation-seed 4)
+    local flags=(two.svm -o dir --l2 '1e-6,0.01,1,10' --validation-fraction 0.3 --validation-seed 4)
     sweep 0 "${flags[@]}" --json
     column_is optimizer auto
     local best
