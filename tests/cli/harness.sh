@@ -78,6 +78,12 @@ tensor() {
     od -An -v -tf4 -j $((8 + $(header_bytes "$1") + start)) -N $((end - start)) "$1" | jq -cs .
 }
 
+steps_in() {
+    local start
+    start=$(header "$1" | jq '.step.data_offsets[0]')
+    od -An -td8 -j $((8 + $(header_bytes "$1") + start)) -N8 "$1" | tr -d ' '
+}
+
 # Each test runs in a folder of its own, with copies of the small data files.
 run_tests() {
     local name failures=0

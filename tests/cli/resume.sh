@@ -6,12 +6,6 @@ source "$(dirname "$0")/harness.sh"
 steady=(three.svm --optimizer adam --lr 0.01 --batch-size 5)
 endless=("${steady[@]}" --steps 1e12)
 
-steps_in() {
-    local start
-    start=$(header "$1" | jq '.step.data_offsets[0]')
-    od -An -td8 -j $((8 + $(header_bytes "$1") + start)) -N8 "$1" | tr -d ' '
-}
-
 # await COMMAND...: until that succeeds, while the latest background job lives.
 await() {
     until "$@"; do

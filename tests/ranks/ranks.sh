@@ -113,7 +113,7 @@ test_a_rank_that_dies_ends_the_job_and_any_ranks_resume_it() {
     kill -KILL "$last_rank"
     wait $launcher && fail "the job did not fail"
     rm -f .mbopt-*
-    steps=$(($(header model | jq -r .__metadata__.steps) + 30))
+    steps=$(($(steps_in model) + 30))
     train 0 "${flags[@]}" --steps $steps -o unbroken
     for ranks in 1 2; do
         job 0 $ranks three.svm --resume model --steps $steps -o resumed
