@@ -79,7 +79,7 @@ typedef enum mbopt_storage {
 
 /* How each value of a dense row is kept. Arithmetic is always float32. */
 typedef enum mbopt_element_type {
-    MBOPT_ELEMENT_AUTO, /* whatever keeps every value: bytes if they can, and otherwise float32 */
+    MBOPT_ELEMENT_AUTO, /* keeps every value: in bytes where they suit, or else as float32 */
     MBOPT_ELEMENT_FLOAT32,
     MBOPT_ELEMENT_BF16, /* rounded to 8 significant bits, ties to even */
     MBOPT_ELEMENT_UINT8 /* any value but a whole number from 0 to 255 is an error */

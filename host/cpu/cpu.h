@@ -1,6 +1,7 @@
 /* The CPU back end, and the passes over the rows that always run on the host. */
 #pragma once
 
+#include "data/bystander.h"
 #include "train/upkeep.h"
 
 extern const mbopt_backend mbopt_cpu_backend, mbopt_cpu_sparse_backend;
@@ -18,7 +19,7 @@ void mbopt_cpu_describe(mbopt_device_info *info);
 
 /* Fills one entry per feature of the unscaled `rows`; the mean and variance only if `moments`. */
 mbopt_status mbopt_cpu_survey(const mbopt_rows *rows, const mbopt_options *options, bool moments,
-                              mbopt_column *columns, bool *all_finite);
+                              mbopt_bystander bystander, mbopt_column *columns, bool *all_finite);
 
 /* The mean and the largest |x|^2 among the scaled rows, the intercept's 1 included, each times its
  * row's weight. */

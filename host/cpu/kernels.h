@@ -104,7 +104,7 @@ typedef struct {
                           int64_t first, int64_t end, bool moments);
     void (*scores)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
                    int64_t end, float *scores);
-    /* Returns false if a value is not finite. */
+    /* Takes these rows into `columns`. Returns false if a value is not finite. */
     bool (*columns)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch, int64_t first,
                     int64_t end, const mbopt_cpu_columns *columns);
     void (*squared_norms)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,

@@ -34,8 +34,28 @@ static mbopt_column merge_column(const mbopt_workspace *workspace, void *pages, 
     return column;
 }
 
+/* Returns false if a value is not finite. */
+static bool survey_share(const mbopt_workspace *workspace, int thread, mbopt_bystander bystander,
+                         const mbopt_cpu_columns *part)
+{
+    const mbopt_cpu_model *model = &workspace->model;
+    for (int64_t j = 0; j < model->width; j++) {
+        part->lowest[j] = INFINITY;
+        part->highest[j] = -INFINITY;
+    }
+    bool finite = true;
+    const int64_t end = mbopt_share_start(workspace, thread + 1);
+    for (int64_t first = mbopt_share_start(workspace, thread), stop; first < end; first = stop) {
+        stop = mbopt_bystander_stop(bystander, &model->problem.rows, first, end);
+        finite &=
+            workspace->kernels->columns(model, &workspace->scratch[thread], first, stop, part);
+        mbopt_bystander_show(bystander, first, stop);
+    }
+    return finite;
+}
+
 mbopt_status mbopt_cpu_survey(const mbopt_rows *rows, const mbopt_options *options, bool moments,
-                              mbopt_column *columns, bool *all_finite)
+                              mbopt_bystander bystander, mbopt_column *columns, bool *all_finite)
 {
     const mbopt_problem unscaled = {.rows = *rows, .outputs = 1};
     mbopt_workspace workspace;
@@ -56,10 +76,7 @@ mbopt_status mbopt_cpu_survey(const mbopt_rows *rows, const mbopt_options *optio
 #pragma omp parallel for num_threads(threads) reduction(&& : finite)
     for (int thread = 0; thread < threads; thread++) {
         const mbopt_cpu_columns part = columns_of(pages, width, thread, moments);
-        finite = workspace.kernels->columns(&workspace.model, &workspace.scratch[thread],
-                                            mbopt_share_start(&workspace, thread),
-                                            mbopt_share_start(&workspace, thread + 1), &part) &&
-                 finite;
+        finite = survey_share(&workspace, thread, bystander, &part) && finite;
     }
     *all_finite = finite;
     for (int64_t j = 0; j < rows->features; j++)

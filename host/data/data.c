@@ -8,11 +8,16 @@
 #include "data/recipe.h"
 #include "data/storage.h"
 
+int64_t mbopt_rows_bytes(const mbopt_rows *rows)
+{
+    return rows->starts ? mbopt_sparse_bytes(rows->count, mbopt_entry_count(rows))
+                        : rows->count * mbopt_row_bytes(rows);
+}
+
 bool mbopt_rows_outgrow_memory(const mbopt_rows *rows)
 {
-    const int64_t bytes = rows->starts ? mbopt_sparse_bytes(rows->count, mbopt_entry_count(rows))
-                                       : rows->count * mbopt_row_bytes(rows);
-    return rows->is_mapped && mbopt_mapping_is_wanted(MBOPT_MAP_AUTO, (double)bytes);
+    return rows->is_mapped &&
+           mbopt_mapping_is_wanted(MBOPT_MAP_AUTO, (double)mbopt_rows_bytes(rows));
 }
 
 mbopt_status mbopt_data_create(const char *name, mbopt_data **data)

@@ -38,6 +38,8 @@ struct mbopt_data {
     uint64_t held_seed;
 };
 
+int64_t mbopt_rows_bytes(const mbopt_rows *rows);
+
 /* Whether a copy of these rows, or of their values, belongs in mbopt_scratch_pages(). */
 bool mbopt_rows_outgrow_memory(const mbopt_rows *rows);
 

@@ -86,7 +86,8 @@ mbopt_status mbopt_element_choose(const mbopt_data *data, mbopt_element_type typ
     *element = mbopt_element_of(type);
     if (type != MBOPT_ELEMENT_AUTO)
         return mbopt_elements_check(data, *element);
-    *element = data->owned.values.start && mbopt_elements_are_bytes(&data->rows)
+    *element = data->owned.values.start && mbopt_bytes_pay(data->rows.features) &&
+                       mbopt_elements_are_bytes(&data->rows)
                    ? MBOPT_UINT8
                    : data->rows.element;
     return MBOPT_OK;

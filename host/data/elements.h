@@ -27,6 +27,12 @@ MBOPT_INLINE bool mbopt_element_fits(mbopt_element element, float value)
     return element == MBOPT_FLOAT32 || !(fabsf(value) >= 0x1.ffp127f);
 }
 
+/* In shorter rows, widening costs more than bytes save. */
+MBOPT_INLINE bool mbopt_bytes_pay(int64_t features)
+{
+    return features >= 16;
+}
+
 /* The value must fit. */
 MBOPT_INLINE void mbopt_element_store(mbopt_element element, void *values, int64_t index,
                                       float value)

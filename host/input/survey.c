@@ -56,7 +56,8 @@ static mbopt_status choose_form(const mbopt_read_options *options, bool is_conve
         form->is_sparse =
             form->is_sparse &&
             !mbopt_density_suits_dense(survey->whole->file_rows, form->features, found->entries);
-        form->element = found->has_non_bytes ? MBOPT_FLOAT32 : MBOPT_UINT8;
+        if (!found->has_non_bytes && mbopt_bytes_pay(form->features))
+            form->element = MBOPT_UINT8;
     }
     return mbopt_form_obey(options->storage, options->element, survey->whole->name, form);
 }

@@ -53,14 +53,36 @@ static uint64_t sum_row(const mbopt_rows *rows, int64_t row, const uint32_t *key
     return sum;
 }
 
-static uint64_t hash_rows(const mbopt_rows *rows, int64_t first, const uint32_t *keys, int threads)
+static void hash_rows(void *context, int64_t first, int64_t end)
 {
+    mbopt_hasher *hasher = context;
     uint64_t hash = 0;
-#pragma omp parallel for reduction(+ : hash) num_threads(                                          \
-        mbopt_min(mbopt_thread_limit(threads), 1 + mbopt_entry_count(rows) / ENTRIES_TO_WAKE))
-    for (int64_t i = 0; i < rows->count; i++)
-        hash += mix_at(first + i, sum_row(rows, i, keys));
-    return hash;
+    for (int64_t i = first; i < end; i++)
+        hash += mix_at(hasher->first_row + i, sum_row(hasher->rows, i, hasher->keys));
+    hasher->hash += hash;
+}
+
+mbopt_status mbopt_hasher_open(const mbopt_data *data, int64_t first_row, mbopt_hasher *hasher)
+{
+    const mbopt_rows *rows = &data->rows;
+    *hasher = (mbopt_hasher){rows, first_row, calloc(rows->features + 1, sizeof *hasher->keys),
+                             .bystander = {hash_rows, hasher}};
+    if (!hasher->keys)
+        return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for its fingerprint", data->name);
+    for (int64_t j = 0; j < rows->features; j++)
+        hasher->keys[j] = (uint32_t)mix_at(j, 0) | 1;
+    return MBOPT_OK;
+}
+
+static uint64_t hash_all_rows(mbopt_hasher *hasher, int most_threads)
+{
+    const mbopt_rows *rows = hasher->rows;
+    const int threads = (int)mbopt_min(mbopt_thread_limit(most_threads),
+                                       1 + mbopt_entry_count(rows) / ENTRIES_TO_WAKE);
+#pragma omp parallel for num_threads(threads)
+    for (int thread = 0; thread < threads; thread++)
+        hash_rows(hasher, rows->count * thread / threads, rows->count * (thread + 1) / threads);
+    return hasher->hash;
 }
 
 static mbopt_status hash_some_rows(const mbopt_rows *rows, int64_t first, int64_t all,
@@ -87,7 +109,7 @@ static uint64_t hash_column(const float *values, int64_t first, int64_t count)
     return hash;
 }
 
-mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets,
+mbopt_status mbopt_fingerprint_take(const mbopt_data *data, uint64_t hash, const float *targets,
                                     float target_offset, int threads, mbopt_ranks *ranks,
                                     mbopt_fingerprint *print)
 {
@@ -96,22 +118,23 @@ mbopt_status mbopt_fingerprint_take(const mbopt_data *data, const float *targets
     mbopt_status status = mbopt_ranks_scan(ranks, counts, before, 2);
     if (status)
         return status;
-    uint32_t *keys = calloc(rows->features + 1, sizeof *keys);
-    if (!keys)
-        return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for its fingerprint", data->name);
-    for (int64_t j = 0; j < rows->features; j++)
-        keys[j] = (uint32_t)mix_at(j, 0) | 1;
+    mbopt_hasher hasher;
+    status = mbopt_hasher_open(data, before[0], &hasher);
+    if (status)
+        return status;
     *print = (mbopt_fingerprint){
         .targets = hash_column(targets, before[0], rows->count),
         .weights = hash_column(data->weights, before[0], rows->count),
-        .values = counts[1] ? 0 : hash_rows(rows, before[0], keys, threads),
+        .values = counts[1] ? 0
+                  : hash    ? hash
+                            : hash_all_rows(&hasher, threads),
     };
-    status = hash_some_rows(rows, before[0], counts[0], keys, &print->some_values);
+    status = hash_some_rows(rows, before[0], counts[0], hasher.keys, &print->some_values);
     if (!status)
         status =
             mbopt_ranks_reduce(ranks, MBOPT_ADD_INT64S, print, sizeof *print / sizeof(int64_t));
     print->targets += bits_of(target_offset);
-    free(keys);
+    free(hasher.keys);
     return status;
 }
 

@@ -10,6 +10,7 @@
 #include "train/checkpoint.h"
 #include "train/device_state.h"
 #include "train/objective.h"
+#include "train/read_ahead.h"
 #include "train/record.h"
 #include "train/stopping.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     float *weights;           /* of that */
     double checked;           /* the objective at the latest check, or at the start */
     mbopt_average average;
+    mbopt_read_ahead ahead;
     float *snapshot; /* of svrg's latest anchoring; NULL unless the run may be resumed from that */
 } loop;
 
@@ -127,6 +129,7 @@ static mbopt_status take_chunk(loop *own, int64_t planned)
     const int64_t noted = mbopt_min(mbopt_record_next(own->record), planned);
     int64_t end = mbopt_min(first + run->session->paces[0].chunk_steps, mbopt_min(check, noted));
     end = mbopt_min(end, mbopt_checkpoint_next(own->record));
+    end = mbopt_min(end, mbopt_read_ahead_from(&own->ahead, first));
 
     mbopt_status status = mbopt_ranks_least(run->problem->ranks, &end);
     if (!status)
@@ -163,8 +166,10 @@ static mbopt_status take_steps(mbopt_record *record, const mbopt_state *state)
     }
     if (!status)
         status = run->keeper && run->keeper->resumed ? resume(&own) : begin(&own);
+    mbopt_read_ahead_open(run->problem, &run->plan->method, run->options, &own.ahead);
     while (!status && record->summary->steps < planned && mbopt_record_goes_on(record))
         status = take_chunk(&own, planned);
+    mbopt_read_ahead_close(&own.ahead);
     const bool ends_run = run->plan->ending == MBOPT_ENDS_IN_STEPS || !mbopt_record_goes_on(record);
     if (!status && ends_run && run->keeper)
         status = keep(&own);

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "math/loss.h"
+#include "train/fingerprint.h"
 #include "train/objective.h"
 #include "train/plan.h"
 #include "train/problem.h"
@@ -84,11 +85,18 @@ static mbopt_status find_scaling(const mbopt_data *data, const mbopt_options *gi
         options.threads = 1;
     if (only_shifts)
         options.scale = MBOPT_SCALE_RANGE;
-    const mbopt_status status =
-        data->rows.starts
-            ? mbopt_sparse_survey(data, &prepared->problem, &options, model->shift, model->scale,
-                                  &prepared->sparse)
-            : mbopt_scaling_find(data, &prepared->problem, &options, model->shift, model->scale);
+    const mbopt_problem *problem = &prepared->problem;
+    mbopt_hasher hasher = {0};
+    mbopt_status status =
+        data->rows.is_mapped ? mbopt_hasher_open(data, problem->first_row, &hasher) : MBOPT_OK;
+    if (!status && data->rows.starts)
+        status = mbopt_sparse_survey(data, problem, &options, hasher.bystander, model->shift,
+                                     model->scale, &prepared->sparse);
+    else if (!status)
+        status = mbopt_scaling_find(data, problem, &options, hasher.bystander, model->shift,
+                                    model->scale);
+    prepared->hash = hasher.hash;
+    free(hasher.keys);
     for (int64_t j = 0; only_shifts && j < model->features; j++)
         model->scale[j] = 1.0f;
     return status;
@@ -140,6 +148,8 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
                            const mbopt_model *earlier, bool recentres, mbopt_prepared *prepared)
 {
     *prepared = (mbopt_prepared){0};
+    mbopt_trimmer_watch_rows(&prepared->trimmer, data);
+    mbopt_trimmer_watch_rows(&prepared->trimmer, options->validation);
     if (data->rows.on_card)
         options->device_index = data->rows.card;
     mbopt_status status = mbopt_agree_on_data(options->ranks, data);
@@ -174,12 +184,14 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
     if (!status && options->ranks)
         status = share_figures(&prepared->problem);
     if (!status && data->rows.starts)
-        status = mbopt_sparse_scale(&prepared->problem, options, &prepared->sparse);
+        status =
+            mbopt_sparse_scale(&prepared->problem, options, &prepared->trimmer, &prepared->sparse);
     return status;
 }
 
 void mbopt_prepared_free(mbopt_prepared *prepared)
 {
+    mbopt_trimmer_stop(&prepared->trimmer);
     mbopt_pages_free(prepared->targets, prepared->problem.rows.count * sizeof(float));
     mbopt_pages_free(prepared->row_weights, prepared->problem.rows.count * sizeof(float));
     free(prepared->validator.targets);

@@ -1,8 +1,8 @@
 /* From data and options to the problem that back ends work on. */
 #pragma once
 
+#include "data/trimmer.h"
 #include "model/model.h"
-
 #include "train/sparse_rows.h"
 #include "train/validation.h"
 
@@ -12,6 +12,8 @@ typedef struct {
     float *targets, *row_weights;
     mbopt_validator validator;
     mbopt_sparse_rows sparse;
+    mbopt_trimmer trimmer;
+    uint64_t hash; /* for the fingerprint; 0 unless the rows are mapped */
 } mbopt_prepared;
 
 /* Rows on a card make that the card in `options`. The classes and scaling are those of `earlier`,

@@ -135,12 +135,13 @@ mbopt_status mbopt_origin_survey(const mbopt_data *data, const mbopt_options *op
         data->rows.element == MBOPT_BFLOAT16 ? MBOPT_ELEMENT_BF16 : MBOPT_ELEMENT_AUTO;
     origin->held_fraction = validation ? validation->held_fraction : 0.0;
     origin->held_seed = validation ? validation->held_seed : 0;
-    const mbopt_status status = mbopt_fingerprint_take(
-        data, prepared->targets, offset, options->threads, options->ranks, &origin->data);
+    const mbopt_status status =
+        mbopt_fingerprint_take(data, prepared->hash, prepared->targets, offset, options->threads,
+                               options->ranks, &origin->data);
     if (status || !validation || !mbopt_stops_early(options))
         return status;
-    return mbopt_fingerprint_take(validation, prepared->validator.targets, offset, options->threads,
-                                  options->ranks, &origin->watched);
+    return mbopt_fingerprint_take(validation, 0, prepared->validator.targets, offset,
+                                  options->threads, options->ranks, &origin->watched);
 }
 
 mbopt_status mbopt_resume_check_data(const mbopt_data *data, const mbopt_origin *found,

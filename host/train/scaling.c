@@ -79,7 +79,7 @@ mbopt_status mbopt_scale_columns(const mbopt_problem *problem, const mbopt_optio
 }
 
 static mbopt_status survey(const mbopt_data *data, const mbopt_options *options,
-                           mbopt_column *columns)
+                           mbopt_bystander bystander, mbopt_column *columns)
 {
     const mbopt_rows *rows = &data->rows;
     bool finite = true;
@@ -87,20 +87,21 @@ static mbopt_status survey(const mbopt_data *data, const mbopt_options *options,
     const mbopt_status status =
         rows->on_card ? mbopt_card()->survey(rows, columns, &suspect)
                       : mbopt_cpu_survey(rows, options, options->scale == MBOPT_SCALE_STANDARD,
-                                         columns, &finite);
+                                         bystander, columns, &finite);
     if (status || (!rows->on_card && finite))
         return status;
     return mbopt_data_check_finite(data, suspect, rows->count - suspect);
 }
 
 mbopt_status mbopt_scaling_find(const mbopt_data *data, const mbopt_problem *problem,
-                                const mbopt_options *options, float *shift, float *scale)
+                                const mbopt_options *options, mbopt_bystander bystander,
+                                float *shift, float *scale)
 {
     const int64_t features = data->rows.features;
     mbopt_column *columns = calloc(features + 1, sizeof *columns);
     if (!columns)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory to scale %" PRId64 " features", features);
-    mbopt_status status = survey(data, options, columns);
+    mbopt_status status = survey(data, options, bystander, columns);
     for (int64_t j = 0; !status && j < features; j += MBOPT_COLUMNS_AT_ONCE)
         status = mbopt_scale_columns(problem, options, columns + j,
                                      (int)mbopt_min(features - j, MBOPT_COLUMNS_AT_ONCE), shift + j,

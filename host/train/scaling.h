@@ -1,6 +1,7 @@
 /* The shift and scale of each column. The data itself is never rewritten. */
 #pragma once
 
+#include "data/bystander.h"
 #include "data/data.h"
 #include "train/backend.h"
 
@@ -14,4 +15,5 @@ mbopt_status mbopt_scale_columns(const mbopt_problem *problem, const mbopt_optio
 /* Fills one shift and one scale per feature of dense rows. A value that is not finite is an error.
  */
 mbopt_status mbopt_scaling_find(const mbopt_data *data, const mbopt_problem *problem,
-                                const mbopt_options *options, float *shift, float *scale);
+                                const mbopt_options *options, mbopt_bystander bystander,
+                                float *shift, float *scale);

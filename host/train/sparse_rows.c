@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/threads.h"
 #include "data/finite.h"
+#include "data/trimmer.h"
 #include "train/scaling.h"
 
 enum { ENTRIES_TO_WAKE = 64 << 10 };
@@ -37,8 +38,6 @@ static int threads_for(const mbopt_rows *rows, const mbopt_options *options)
 static bool tally_entries(const mbopt_rows *rows, int64_t first, int64_t end, column_tally *tallies)
 {
     const float *values = rows->values;
-    for (int64_t j = 0; j < rows->features; j++)
-        tallies[j] = (column_tally){INFINITY, -INFINITY, 0};
     int infinite = 0;
     for (int64_t e = first; e < end; e++) {
         column_tally *tally = &tallies[rows->columns[e]];
@@ -51,17 +50,31 @@ static bool tally_entries(const mbopt_rows *rows, int64_t first, int64_t end, co
     return !infinite;
 }
 
-/* Each thread has tallies of its own, which end up in the first's. */
-static bool tally_columns(const mbopt_rows *rows, int threads, column_tally *tallies)
+static bool tally_rows(const mbopt_rows *rows, int64_t first, int64_t end,
+                       mbopt_bystander bystander, column_tally *tallies)
 {
-    const int64_t entries = mbopt_entry_count(rows), start = rows->starts[0];
+    for (int64_t j = 0; j < rows->features; j++)
+        tallies[j] = (column_tally){INFINITY, -INFINITY, 0};
+    bool finite = true;
+    for (int64_t stop; first < end; first = stop) {
+        stop = mbopt_bystander_stop(bystander, rows, first, end);
+        finite &= tally_entries(rows, rows->starts[first], rows->starts[stop], tallies);
+        mbopt_bystander_show(bystander, first, stop);
+    }
+    return finite;
+}
+
+/* Each thread has tallies of its own, which end up in the first's. */
+static bool tally_columns(const mbopt_rows *rows, int threads, mbopt_bystander bystander,
+                          column_tally *tallies)
+{
     bool finite = true;
 #pragma omp parallel for num_threads(threads) reduction(&& : finite)
     for (int thread = 0; thread < threads; thread++)
-        finite = tally_entries(rows, start + entries * thread / threads,
-                               start + entries * (thread + 1) / threads,
-                               tallies + thread * rows->features) &&
-                 finite;
+        finite =
+            tally_rows(rows, rows->count * thread / threads, rows->count * (thread + 1) / threads,
+                       bystander, tallies + thread * rows->features) &&
+            finite;
     for (int64_t i = rows->features; i < threads * rows->features; i += rows->features)
         for (int64_t j = 0; j < rows->features; j++) {
             const column_tally a = tallies[j], b = tallies[i + j];
@@ -97,8 +110,8 @@ static mbopt_column column_of(column_tally tally, column_moments moments, int64_
 }
 
 mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_problem *problem,
-                                 const mbopt_options *options, float *shift, float *scale,
-                                 mbopt_sparse_rows *memory)
+                                 const mbopt_options *options, mbopt_bystander bystander,
+                                 float *shift, float *scale, mbopt_sparse_rows *memory)
 {
     enum { ENTRIES_PER_TALLY = 32 }; /* so that the threads' tallies stay small beside the rows */
     const mbopt_rows *rows = &data->rows;
@@ -112,7 +125,7 @@ mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_problem *pr
     column_moments *moments = mbopt_pages_alloc(moment_bytes);
     memory->counts = malloc(features * sizeof *memory->counts);
     mbopt_status status = tallies && moments && memory->counts ? MBOPT_OK : no_memory(rows);
-    if (!status && !tally_columns(rows, threads, tallies))
+    if (!status && !tally_columns(rows, threads, bystander, tallies))
         status = mbopt_data_check_finite(data, 0, rows->count);
     if (!status && standard)
         sum_moments(rows, tallies, moments);
@@ -167,7 +180,7 @@ static void scale_values(const mbopt_problem *problem, bool shifts, int threads,
 }
 
 mbopt_status mbopt_sparse_scale(mbopt_problem *problem, const mbopt_options *options,
-                                mbopt_sparse_rows *memory)
+                                mbopt_trimmer *trimmer, mbopt_sparse_rows *memory)
 {
     mbopt_rows *rows = &problem->rows;
     problem->counts = memory->counts;
@@ -189,6 +202,8 @@ mbopt_status mbopt_sparse_scale(mbopt_problem *problem, const mbopt_options *opt
             pages = mbopt_pages_alloc(memory->value_bytes);
         else if ((status = mbopt_scratch_pages(memory->value_bytes, &pages)))
             return status;
+        else
+            mbopt_trimmer_watch(trimmer, pages, memory->value_bytes);
         if (!(memory->values = pages))
             return no_memory(rows);
         scale_values(problem, shifts, threads_for(rows, options), memory->values);

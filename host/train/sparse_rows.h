@@ -1,8 +1,11 @@
 /* Sparse rows as back ends take them: scaled, with no entry added. */
 #pragma once
 
+#include "data/bystander.h"
 #include "data/data.h"
 #include "train/backend.h"
+
+typedef struct mbopt_trimmer mbopt_trimmer;
 
 /* The memory behind them. Start from zero. */
 typedef struct {
@@ -14,12 +17,12 @@ typedef struct {
 
 /* As mbopt_scaling_find(). It also counts each feature's rows. */
 mbopt_status mbopt_sparse_survey(const mbopt_data *data, const mbopt_problem *problem,
-                                 const mbopt_options *options, float *shift, float *scale,
-                                 mbopt_sparse_rows *memory);
+                                 const mbopt_options *options, mbopt_bystander bystander,
+                                 float *shift, float *scale, mbopt_sparse_rows *memory);
 
 /* Applies the problem's shift and scale to its rows, once they have been surveyed. */
 mbopt_status mbopt_sparse_scale(mbopt_problem *problem, const mbopt_options *options,
-                                mbopt_sparse_rows *memory);
+                                mbopt_trimmer *trimmer, mbopt_sparse_rows *memory);
 
 void mbopt_sparse_rows_free(mbopt_sparse_rows *memory);
 

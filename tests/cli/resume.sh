@@ -212,4 +212,15 @@ test_kills_while_checkpointing_lose_nothing() {
     same_but_for_seconds curve.csv unbroken.csv
 }
 
+test_a_run_on_bf16_rows_resumes_on_them() {
+    local flags=(values.svm --loss squared --optimizer adam --lr 0.1 --batch-size 5 --sampling blocks)
+    train 0 "${flags[@]}" --element bf16 --steps 20 -o whole
+    train 0 "${flags[@]}" --element bf16 --steps 9 -o part
+    train 0 values.svm --resume part --steps 20 -o rest --json
+    satisfies '.element == "bf16"'
+    [[ $(tensor whole weights) == "$(tensor rest weights)" ]] || fail "the weights differ"
+    train 1 values.svm --resume part --element float32
+    contains err 'began with --element bf16'
+}
+
 run_tests

@@ -8,6 +8,8 @@
 
 enum { SMALL_ROWS = 23, LONG_ROWS = 70000, WIDTH = 6 };
 
+#define FOURTEEN "1,2,3,4,5,6,7,8,9,10,11,12,13,14," /* cells, as short rows stay float32 */
+
 /* Index 0, the highest index and a third class come only in the last row. */
 static void write_libsvm(const char *path, int rows, int spread, bool is_regression)
 {
@@ -94,7 +96,8 @@ const sample *write_small_samples(void)
     write_libsvm("dense.svm", SMALL_ROWS, 1, false);
     write_csv("text.csv", SMALL_ROWS, true);
     write_csv("numbers.csv", SMALL_ROWS, false);
-    write_text("bytes.csv", "a,b,label\n1,255,x\n,0,y\n3,7,x\n2,1,y\n");
+    write_text("bytes.csv",
+               "1,255," FOURTEEN "x\n,0," FOURTEEN "y\n3,7," FOURTEEN "x\n2,1," FOURTEEN "y\n");
     write_text("gaps.svm", "1 1:2\n2:1\n0 1:4\n1 2:2\n");
     write_arrays();
     write_numbers("numbers.txt", SMALL_ROWS);

@@ -66,7 +66,7 @@ static void check_as_rows_and_as_labels(const char *path, size_t type)
     mbopt_data *data = read_data(path, path, NULL);
     CU_ASSERT(has_rows(data, 2, 1, types[type].values));
     CU_ASSERT(has_values(data, types[type].values));
-    CU_ASSERT((data->rows.element == MBOPT_UINT8) == (strstr("b1 u1", types[type].dtype) != NULL));
+    CU_ASSERT((data->rows.element == MBOPT_UINT8) == (strcmp(types[type].dtype, "u1") == 0));
     mbopt_data_free(data);
 }
 

@@ -85,19 +85,28 @@ static mbopt_status read_elements(mbopt_element_type element, const char *path, 
     return mbopt_data_read_with(path, &options, data);
 }
 
-/* As a table and as LIBSVM text, since one starts dense and the other sparse. */
+/* Ends two rows of ones with the cells, in a table and in LIBSVM text, which starts sparse. */
 static void expect_elements(const char *const cells[4], mbopt_element_type asked,
-                            mbopt_element_type kept, const float values[4])
+                            mbopt_element_type kept, const float ends[4])
 {
-    static const char *const layouts[] = {"a,b,label\n%s,%s,1\n%s,%s,0\n",
-                                          "1 1:%s 2:%s\n0 1:%s 2:%s\n"};
-    for (int i = 0; i < 2; i++) {
+    enum { FEATURES = 16 };
+    for (int is_table = 0; is_table < 2; is_table++) {
         FILE *file = create_file("rows");
-        fprintf(file, layouts[i], cells[0], cells[1], cells[2], cells[3]);
+        float values[2 * FEATURES];
+        for (int i = 0, next = 0; i < 2 * FEATURES; i++) {
+            const int j = i % FEATURES;
+            const bool is_end = j >= FEATURES - 2;
+            if (!is_table)
+                fprintf(file, "%s %d:", j ? "" : "1", j + 1);
+            values[i] = is_end ? ends[next] : 1.0f;
+            fprintf(file, "%s%s", is_end ? cells[next++] : "1", is_table ? "," : "");
+            if (j == FEATURES - 1)
+                fputs(is_table ? "1\n" : "\n", file);
+        }
         fclose(file);
         mbopt_data *data;
         ASSERT_OK(read_elements(asked, "rows", &data));
-        CU_ASSERT(mbopt_data_element(data) == kept && has_rows(data, 2, 2, values));
+        CU_ASSERT(mbopt_data_element(data) == kept && has_rows(data, 2, FEATURES, values));
         mbopt_data_free(data);
     }
 }

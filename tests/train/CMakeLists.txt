@@ -9,6 +9,9 @@ foreach(program auto average backends cuda online rows smoke sparse sparse_cuda)
   mbopt_add_suite_program(${program})
 endforeach()
 
+mbopt_add_suite(out_of_core)
+target_link_options(test_out_of_core PRIVATE LINKER:--wrap=madvise,--wrap=mbopt_memory_limit)
+
 mbopt_add_backend_tests(backend test_backends)
 foreach(simd baseline avx2 avx512)
   mbopt_add_test(rows_${simd} host test_rows device=cpu simd=${simd})

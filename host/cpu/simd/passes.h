@@ -72,8 +72,6 @@ static bool survey_columns(const mbopt_cpu_model *model, const mbopt_cpu_scratch
     tile rows = start_products(model, scratch, 1);
     pack_run(&rows, 0, 1);
     memcpy(origin, scratch->tile, width * sizeof *origin);
-    memcpy(columns->lowest, origin, width * sizeof *origin);
-    memcpy(columns->highest, origin, width * sizeof *origin);
     vec poison = {0};
     for (int64_t row = first; row < end; row += model->tile_rows) {
         pack_run(&rows, row, end);
