@@ -10,9 +10,11 @@ add_library(mbopt-cuda MODULE
   fused/registers/layout.cpp fused/tiled/layout.cpp
   fused/instances/block.cu fused/instances/cluster.cu
   fused/instances/grid.cu fused/instances/warp.cu
-  sparse/passes.cpp sparse/products.cu sparse/rows.cpp sparse/store.cpp
+  sparse/allowance.cpp sparse/courier.cpp sparse/passes.cpp sparse/products.cu sparse/rows.cpp
+  sparse/slabs.cpp sparse/store.cpp
   sparse/lists/sort.cu sparse/lists/tiles.cu
-  sparse/steps/cohort.cpp sparse/steps/kernel.cu sparse/steps/pending.cpp sparse/steps/plan.cpp sparse/steps/stage.cu
+  sparse/steps/card_feed.cpp sparse/steps/cohort.cpp sparse/steps/host_feed.cpp
+  sparse/steps/kernel.cu sparse/steps/pending.cpp sparse/steps/plan.cpp sparse/steps/stage.cu
   sparse/steps/upkeep.cu
   stepper/backend.cpp stepper/kernels.cu)
 target_include_directories(mbopt-cuda PRIVATE . ../host ../include)

@@ -70,6 +70,17 @@ struct GradientProduct : MarkedProduct {
     double per_row;
 };
 
+struct KeyedGradientProduct : GradientProduct {
+    static constexpr bool KEYED = true;
+
+    __device__ Term term(int64_t place) const
+    {
+        const uint32_t key = list.keys[place];
+        const Entry entry = list.entries[place];
+        return {entry.index, entry.value, list.keys[place + 1] != key, key};
+    }
+};
+
 template <typename ProductFor>
 static __device__ void sum_list(const MarkedList &list, const Columns &columns,
                                 const Meeting &meeting, ProductFor product_for)
@@ -94,14 +105,15 @@ static __global__ void scores_kernel(MarkedList rows, const float *by_feature, C
     });
 }
 
+template <typename Product>
 static __global__ void gradients_kernel(MarkedList features, const float *slopes, Columns columns,
                                         Meeting meeting, int64_t line, double per_row,
                                         double *gradients)
 {
     const auto count = static_cast<unsigned>(columns.count);
     sum_list(features, columns, meeting, [&](int column) {
-        return GradientProduct{
-            {features, {}, slopes + column, count}, gradients + column * line, per_row};
+        return Product{GradientProduct{
+            {features, {}, slopes + column, count}, gradients + column * line, per_row}};
     });
 }
 
@@ -121,9 +133,10 @@ void add_gradients(const Problem &problem, const MarkedList &features, const flo
                    const Columns &columns, const Meeting &meeting, double *gradients,
                    cudaStream_t stream)
 {
-    launch_over(threads_for(features, columns), stream, gradients_kernel, features, slopes, columns,
-                meeting, problem.features + int64_t{1}, 1.0 / static_cast<double>(problem.count),
-                gradients);
+    const auto kernel =
+        features.keys ? gradients_kernel<KeyedGradientProduct> : gradients_kernel<GradientProduct>;
+    launch_over(threads_for(features, columns), stream, kernel, features, slopes, columns, meeting,
+                problem.features + int64_t{1}, 1.0 / static_cast<double>(problem.count), gradients);
 }
 
 /* Replaces one row's scores by its slopes, and returns the sum of their squares. */
@@ -144,12 +157,11 @@ static __device__ double take_slopes(const Problem &problem, Label label, float 
 }
 
 /* Split: one thread per running sum, with one set and every `part_count`-th row. */
-static __global__ void rows_kernel(Problem problem, RowRange rows, int sets, float *scores,
-                                   RowSums sums)
+static __global__ void rows_kernel(Problem problem, int sets, float *scores, RowSums sums)
 {
     for (int64_t i = first_item(); i < sums.part_count * sets; i += item_stride()) {
         double loss = 0.0, second_moment = 0.0;
-        for (int64_t row = rows.first + i / sets, item = i; row < rows.first + rows.count;
+        for (int64_t row = i / sets, item = i; row < problem.count;
              row += sums.part_count, item += sums.part_count * sets) {
             const Label label = problem.labels[row];
             float *own = scores + item * problem.outputs;
@@ -164,32 +176,31 @@ static __global__ void rows_kernel(Problem problem, RowRange rows, int sets, flo
     }
 }
 
-void sum_rows(const Problem &problem, RowRange rows, int sets, float *scores, const RowSums &sums,
+void sum_rows(const Problem &problem, int sets, float *scores, const RowSums &sums,
               cudaStream_t stream)
 {
-    launch_over(sums.part_count * sets, stream, rows_kernel, problem, rows, sets, scores, sums);
+    launch_over(sums.part_count * sets, stream, rows_kernel, problem, sets, scores, sums);
 }
 
-static __global__ void key_kernel(Problem problem, RowRange rows, int64_t entries, KeyedList list)
+static __global__ void key_kernel(Problem problem, int64_t entries, int64_t marks, KeyedList list)
 {
-    const int64_t *starts = problem.starts + rows.first;
-    for_each_place(starts, rows.count, [&](int64_t place, int64_t row, int64_t) {
-        const Entry entry = problem.entries[starts[0] + place];
+    for_each_place(problem.starts, problem.count, [&](int64_t place, int64_t row, int64_t) {
+        const Entry entry = problem.entries[problem.starts[0] + place];
         list.keys[place] = entry.index;
         list.entries[place] = {static_cast<uint32_t>(row),
                                entry.index == problem.features ? 1.0f : entry.value};
     });
-    for (int64_t feature = first_item(); feature <= problem.features; feature += item_stride()) {
+    for (int64_t feature = first_item(); feature < marks; feature += item_stride()) {
         list.keys[entries + feature] = static_cast<uint32_t>(feature);
-        list.entries[entries + feature] = {static_cast<uint32_t>(rows.count), 0.0f};
+        list.entries[entries + feature] = {static_cast<uint32_t>(problem.count), 0.0f};
     }
 }
 
-void key_by_feature(const Problem &problem, RowRange rows, int64_t entries, KeyedList list,
+void key_by_feature(const Problem &problem, int64_t entries, int64_t marks, KeyedList list,
                     cudaStream_t stream)
 {
-    launch_over(threads_for_places(entries + problem.features), stream, key_kernel, problem, rows,
-                entries, list);
+    launch_over(threads_for_places(entries + marks), stream, key_kernel, problem, entries, marks,
+                list);
 }
 
 } // namespace mbopt::sparse

@@ -6,16 +6,14 @@
 
 namespace mbopt::sparse {
 
-/* A list that is cut already. Each of its segments ends with an entry whose index is `end_mark`. */
+/* A list that is cut already. Each of its segments ends with an entry whose index is `end_mark`,
+ * unless it has keys, which then tell them apart. */
 struct MarkedList {
     const Entry *entries;
     const Tile *tiles;
     int tile_count;
     uint32_t end_mark;
-};
-
-struct RowRange {
-    int64_t first, count;
+    const uint32_t *keys = nullptr;
 };
 
 /* From the host's layout to [features + 1][columns]. Any `offset_scores` of the columns are taken
@@ -35,12 +33,12 @@ struct RowSums {
 
 /* Adds the rows' losses to `sums`. If those have second moments it adds them too, and replaces the
  * scores by slopes. */
-void sum_rows(const Problem &problem, RowRange rows, int sets, float *scores, const RowSums &sums,
+void sum_rows(const Problem &problem, int sets, float *scores, const RowSums &sums,
               cudaStream_t stream);
 
-/* Writes the rows' `entries`, and then an end mark of rows.count for each feature and the
- * intercept. Sorted by key, they are the transpose. */
-void key_by_feature(const Problem &problem, RowRange rows, int64_t entries, KeyedList list,
+/* Writes the rows' `entries`, and then an end mark of their count for the first `marks` features,
+ * of which the intercept is the last. Sorted by key, they are the transpose. */
+void key_by_feature(const Problem &problem, int64_t entries, int64_t marks, KeyedList list,
                     cudaStream_t stream);
 
 /* Adds the rows' share of the mean to gradients[columns][features + 1], from their transpose and

@@ -7,12 +7,6 @@
 namespace mbopt::sparse {
 namespace {
 
-/* Enough entries to outlast the launches that sort them, in a small part of the card's memory. */
-int64_t entries_at_once(const Card &card)
-{
-    return std::min<int64_t>(8 << 20, card.memory_bytes / 16 / STAGED_ENTRY_BYTES);
-}
-
 const mbopt_options &checked(const mbopt_options &options)
 {
     const char *refused = options.engine == MBOPT_ENGINE_CUBLAS ? "--engine cublas"
@@ -32,29 +26,29 @@ const mbopt_options &checked(const mbopt_options &options)
 Store::Store(const Card &card, const mbopt_problem &source, const mbopt_options &options,
              Exchange &exchange, const Budget &budget, cudaStream_t stream)
     : card(card), options(checked(options)), exchange(exchange), budget(budget), stream(stream),
-      rows(source, stream), passes(rows, entries_at_once(card), stream)
+      allowance(source, budget.total()),
+      rows(source, allowance.holds_rows, options.threads, stream), passes(rows, allowance, stream),
+      courier(rows, stream)
 {
 }
 
 std::unique_ptr<Cohort> Store::make_cohort(const mbopt_cohort &wanted, int cohorts,
                                            cudaStream_t side_stream)
 {
-    const int64_t entries = entries_at_once(card);
-    const Plan plan = choose_plan(card, rows.source, wanted, cohorts, entries, options.team);
+    const int64_t entries = allowance.usual_entries;
+    const Plan plan = choose_plan(card, rows.source, wanted, cohorts, allowance, options.team);
     cudaStream_t own = plan.takes_turns ? stream : side_stream;
     Stage &stage = stages.try_emplace(own, own, plan.takes_turns ? entries : entries / MAX_STREAMS)
                        .first->second;
-    auto cohort = std::make_unique<Cohort>(rows, passes, wanted, plan, cohorts, stage);
+    const Setting setting = {rows, allowance, budget, passes, courier, exchange, cohorts};
+    auto cohort = std::make_unique<Cohort>(setting, wanted, plan, stage);
     cohort->detail = card.name + ", " + describe(plan);
     return cohort;
 }
 
-/* The transpose and the stages are yet to come. */
 int64_t Store::spare_bytes(int64_t free) const
 {
-    const int64_t transpose = rows.start_of(rows.problem.count) * int64_t{sizeof(Entry)};
-    const int64_t staged = 2 * entries_at_once(card) * STAGED_ENTRY_BYTES;
-    return std::max(free - transpose - staged, free / 4);
+    return std::max(free - allowance.promised_bytes, free / 4);
 }
 
 } // namespace mbopt::sparse

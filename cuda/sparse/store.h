@@ -26,8 +26,10 @@ struct Store {
     Exchange &exchange;
     const Budget &budget;
     cudaStream_t stream;
+    const Allowance allowance;
     const Rows rows;
     Passes passes;
+    Courier courier;                      // of batches
     std::map<cudaStream_t, Stage> stages; // the cohorts of one stream take turns with its stage
 };
 

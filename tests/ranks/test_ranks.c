@@ -21,7 +21,8 @@ static mbopt_model *fit_on(mbopt_ranks *ranks, const sparse_table *data, bool sp
     mbopt_data *share = share_of(data, sparse, ranks);
     mbopt_model *model;
     options.ranks = ranks;
-    if (!ranks) /* which spares a simulated card */
+    /* This spares a simulated card. But auto's path to the optimum depends on the device. */
+    if (!ranks && options.optimizer != MBOPT_OPTIMIZER_AUTO)
         options.device = MBOPT_DEVICE_CPU;
     ASSERT_OK(mbopt_train(share, &options, &model));
     mbopt_data_free(share);

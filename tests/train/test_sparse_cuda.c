@@ -128,11 +128,11 @@ static void plain_pass(const mbopt_problem *problem, const float *weights, doubl
     free(x);
 }
 
-static void check_passes(shape wanted, int sets)
+static void check_passes(shape wanted, int sets, const char *place)
 {
     uint64_t seed = sets;
     const mbopt_problem problem = make_problem(wanted, seed);
-    const mbopt_options options = options_from("device=cuda");
+    const mbopt_options options = options_from(place);
     const int64_t each = mbopt_weight_count(&problem);
     float *weights = random_floats(sets * each, -1.0, 1.0, &seed);
     double *gradients = calloc((sets + 1) * each, sizeof(double)), losses[32], moments[32];
@@ -161,17 +161,29 @@ static void check_passes(shape wanted, int sets)
 
 static void test_passes_match_the_formulas(void)
 {
-    check_passes((shape){1, 2, 1, MBOPT_LOSS_SQUARED, false, true}, 1);
-    check_passes((shape){9000, 1500, 1, MBOPT_LOSS_SQUARED, true, true}, 1);
-    check_passes((shape){700, 900, 1, MBOPT_LOSS_SQUARED, false, false}, 3);
-    check_passes((shape){600, 800, 5, MBOPT_LOSS_LOGISTIC, true, true}, 32);
+    check_passes((shape){1, 2, 1, MBOPT_LOSS_SQUARED, false, true}, 1, "device=cuda");
+    check_passes((shape){9000, 1500, 1, MBOPT_LOSS_SQUARED, true, true}, 1, "device=cuda");
+    check_passes((shape){700, 900, 1, MBOPT_LOSS_SQUARED, false, false}, 3, "device=cuda");
+    check_passes((shape){600, 800, 5, MBOPT_LOSS_LOGISTIC, true, true}, 32, "device=cuda");
+}
+
+/* These rows take 0.8 MB on a card, and their transpose 0.6 MB more. */
+static void test_passes_match_with_little_memory(void)
+{
+    check_passes((shape){12000, 60, 1, MBOPT_LOSS_SQUARED, true, true}, 1,
+                 "device=cuda device-memory=64K");
+    check_passes((shape){12000, 60, 1, MBOPT_LOSS_SQUARED, false, false}, 2,
+                 "device=cuda device-memory=1400K");
+    check_passes((shape){3000, 200, 3, MBOPT_LOSS_LOGISTIC, true, true}, 3,
+                 "device=cuda device-memory=200K");
 }
 
 enum { TUNINGS = 3, STOPS = 3 };
 
-/* Two legs from a given state. Returns the snapshots, and then the first run's state. */
+/* Two legs from a given state. Returns the snapshots, and then the first run's state. The session's
+ * detail must have `shown`. */
 static float *take_legs(const mbopt_problem *problem, const mbopt_cohort *cohort, const char *place,
-                        const int64_t stops[STOPS])
+                        const int64_t stops[STOPS], const char *shown)
 {
     uint64_t seed = 1;
     const int64_t each = mbopt_weight_count(problem), size = each * TUNINGS * cohort->seeds;
@@ -185,6 +197,7 @@ static float *take_legs(const mbopt_problem *problem, const mbopt_cohort *cohort
     const mbopt_options options = options_from(place);
     mbopt_session *session = open_on(problem, &options);
     ASSERT_OK(session->backend->start(session, cohort, 1));
+    CU_ASSERT_PTR_NOT_NULL(strstr(session->detail, shown));
     ASSERT_OK(session->backend->load(session, &state));
     for (int leg = 0; leg < 2; leg++)
         ASSERT_OK(session->backend->run(session, &legs[leg], 1));
@@ -193,19 +206,12 @@ static float *take_legs(const mbopt_problem *problem, const mbopt_cohort *cohort
     return found;
 }
 
-/* The CPU is held to the float64 reference by test_sparse.c. The card's legs are also cut at other
- * steps, which must change no bit. */
-static void check_cohort(int number, mbopt_optimizer kind, bool lazy, int64_t batch_size, int seeds)
+static mbopt_cohort make_cohort(mbopt_sampler sampler, mbopt_optimizer kind, bool lazy,
+                                int64_t steps, int seeds)
 {
     static const mbopt_tuning tunings[TUNINGS] = {{0.01f, 0.1f}, {0.02f, 0.0f}, {0.125f, 7.5f}};
-    static const char *const places[] = {"device=cuda team=block", "device=cuda team=grid"};
-    const int outputs = number % 3 == 2 ? 3 : 1;
-    const int64_t steps = batch_size > 16 ? 5 : 36;
-    const mbopt_problem problem = make_problem(
-        (shape){batch_size > 16 ? 700 : 9, 1200, outputs, MBOPT_LOSS_LOGISTIC, number % 2, true},
-        number);
-    const mbopt_cohort cohort = {
-        {mbopt_sampler_make(number % 4, number, problem.rows.count, batch_size, false),
+    return (mbopt_cohort){
+        {sampler,
          {MBOPT_SCHEDULE_LINEAR, 4 * steps, .log_beta1 = -INFINITY, .log_beta2 = -INFINITY},
          {kind, 0.5f, 0.75f, 0.5f, 0.25f, .eps_outside = 0.1f},
          lazy,
@@ -213,16 +219,31 @@ static void check_cohort(int number, mbopt_optimizer kind, bool lazy, int64_t ba
         tunings,
         TUNINGS,
         seeds};
+}
+
+/* The CPU is held to the float64 reference by test_sparse.c. The card's legs are also cut at other
+ * steps, which must change no bit. */
+static void check_cohort(int number, mbopt_optimizer kind, bool lazy, int64_t batch_size, int seeds)
+{
+    static const char *const places[] = {"device=cuda team=block", "device=cuda team=grid"};
+    const int outputs = number % 3 == 2 ? 3 : 1;
+    const int64_t steps = batch_size > 16 ? 5 : 36;
+    const mbopt_problem problem = make_problem(
+        (shape){batch_size > 16 ? 700 : 9, 1200, outputs, MBOPT_LOSS_LOGISTIC, number % 2, true},
+        number);
+    const mbopt_cohort cohort =
+        make_cohort(mbopt_sampler_make(number % 4, number, problem.rows.count, batch_size, false),
+                    kind, lazy, steps, seeds);
     const int64_t stops[STOPS] = {2, steps - 2, steps},
                   other_stops[STOPS] = {steps / 2, steps - 1, steps};
     const int64_t each = mbopt_weight_count(&problem), size = each * TUNINGS * seeds;
-    float *wanted = take_legs(&problem, &cohort, "threads=1", stops);
+    float *wanted = take_legs(&problem, &cohort, "threads=1", stops, "");
     for (int team = 0; team < 2; team++) {
-        float *got = take_legs(&problem, &cohort, places[team], stops);
+        float *got = take_legs(&problem, &cohort, places[team], stops, "sparse rows");
         for (int64_t first = 0; first < STOPS * size + 3 * each; first += each)
             check_close(got + first, wanted + first, each);
         if (team == number % 2) {
-            float *recut = take_legs(&problem, &cohort, places[team], other_stops);
+            float *recut = take_legs(&problem, &cohort, places[team], other_stops, "");
             const int64_t last = (STOPS - 1) * size;
             CU_ASSERT(!memcmp(got + last, recut + last, (size + 3 * each) * sizeof *got));
             free(recut);
@@ -245,6 +266,56 @@ static void test_cohorts_match_the_cpu(void)
     check_cohort(8, MBOPT_OPTIMIZER_RMSPROP, false, 700, 1);
     check_cohort(14, MBOPT_OPTIMIZER_SVRG, false, 2, 9);
     check_cohort(9, MBOPT_OPTIMIZER_SVRG, false, 700, 1);
+}
+
+/* The card is allowed 64 KiB, which is a tenth of the rows' 0.64 MB. */
+static void check_streamed(int number, mbopt_optimizer kind, bool lazy, int64_t batch_size,
+                           int seeds, const char *shown)
+{
+    const int64_t steps = kind == MBOPT_OPTIMIZER_SVRG || batch_size > 20 ? 4 : 20;
+    const mbopt_problem problem = make_problem(
+        (shape){14000, 60, number % 3 == 2 ? 3 : 1, MBOPT_LOSS_LOGISTIC, number % 2, true}, number);
+    const mbopt_sampler sampler =
+        mbopt_sampler_make(number % 4, number, problem.rows.count, batch_size, false);
+    mbopt_cohort cohort = make_cohort(sampler, kind, lazy, steps, seeds);
+    cohort.method.anchor_period += kind == MBOPT_OPTIMIZER_SVRG;
+    const int64_t stops[STOPS] = {1, steps - 1, steps}, each = mbopt_weight_count(&problem);
+    float *wanted = take_legs(&problem, &cohort, "threads=1", stops, "");
+    float *got = take_legs(&problem, &cohort,
+                           number / 2 % 2 ? "device=cuda device-memory=64K team=grid"
+                                          : "device=cuda device-memory=64K team=block",
+                           stops, shown);
+    for (int64_t i = 0; i < STOPS * TUNINGS * seeds + 3; i++)
+        check_close(got + i * each, wanted + i * each, each);
+    free(got);
+    free(wanted);
+    free_problem(&problem);
+}
+
+static void test_streamed_cohorts_match_the_cpu(void)
+{
+    check_streamed(0, MBOPT_OPTIMIZER_MOMENTUM, false, 2, 4, "streamed from the host,");
+    check_streamed(1, MBOPT_OPTIMIZER_SGD, false, 1, 1, "streamed from the host,");
+    check_streamed(3, MBOPT_OPTIMIZER_NESTEROV, false, 3, 2, "streamed from the host,");
+    check_streamed(5, MBOPT_OPTIMIZER_ADAM, true, 5, 1, "streamed from the host,");
+    check_streamed(4, MBOPT_OPTIMIZER_SVRG, false, 2, 2, "streamed from the host,");
+}
+
+static void test_large_batches_go_in_pieces(void)
+{
+    check_streamed(2, MBOPT_OPTIMIZER_ADAM, true, 30, 2, "in pieces");
+    check_streamed(7, MBOPT_OPTIMIZER_RMSPROP, false, 40, 1, "in pieces");
+    check_streamed(9, MBOPT_OPTIMIZER_SVRG, false, 100, 1, "in pieces");
+    check_streamed(12, MBOPT_OPTIMIZER_SGD, false, 500, 1, "in pieces");
+}
+
+static void test_a_model_beyond_the_budget_is_refused(void)
+{
+    sparse_table data = sparse_table_make(20, 5000, 2, 0);
+    const mbopt_options options = options_from("device=cuda device-memory=32K steps=1");
+    mbopt_model *model;
+    ASSERT_FAILS(mbopt_train(data.rows, &options, &model), MBOPT_ERR_MEMORY, "no room for weights");
+    sparse_table_free(&data);
 }
 
 static void test_what_needs_dense_rows_is_refused(void)
@@ -276,7 +347,11 @@ int main(void)
     require_cuda();
     return run_suite("sparse rows on a card", (CU_TestInfo[]){
                                                   TEST(test_passes_match_the_formulas),
+                                                  TEST(test_passes_match_with_little_memory),
                                                   TEST(test_cohorts_match_the_cpu),
+                                                  TEST(test_streamed_cohorts_match_the_cpu),
+                                                  TEST(test_large_batches_go_in_pieces),
+                                                  TEST(test_a_model_beyond_the_budget_is_refused),
                                                   TEST(test_what_needs_dense_rows_is_refused),
                                                   TEST(test_an_overflow_is_noticed),
                                                   CU_TEST_INFO_NULL,

@@ -14,8 +14,8 @@ class Strand {
 public:
     /* `team` is counted within the turn, and `column` within the team. */
     __device__ Strand(const Job &job, int team, int part_of_seed, int column)
-        : job(job), about(job.columns[part_of_seed * job.plan.columns.count + column]),
-          weights(job.cells.weights + team * job.cells.team_pitch + column)
+        : job(job), about(job.columns[part_of_seed * job.plan.columns.count + column]), team(team),
+          column(column), weights(job.cells.weights + team * job.cells.team_pitch + column)
     {
     }
 
@@ -70,10 +70,26 @@ public:
         return job.scalings[int64_t{step} * job.tunings + about.run];
     }
 
+    __device__ float &pooled(uint32_t feature) const
+    {
+        return job.pool.sums[line_in_pool(feature) * job.plan.columns.count + column];
+    }
+
+    __device__ float &pool_mark(uint32_t feature) const
+    {
+        return job.pool.marks[line_in_pool(feature)];
+    }
+
     const Job &job;
     const Column about;
+    const int team, column;
 
 private:
+    __device__ int64_t line_in_pool(uint32_t feature) const
+    {
+        return team * (int64_t{job.problem.features} + job.plan.extras) + feature;
+    }
+
     float *const weights;
 };
 

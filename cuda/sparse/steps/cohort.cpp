@@ -6,37 +6,35 @@
 #include "train/sparse_rows.h"
 
 namespace mbopt::sparse {
-namespace {
 
-constexpr int64_t MAX_LINES = 16 << 20; // drawn ahead, for all the cohorts together
-
-} // namespace
-
-Cohort::Cohort(const Rows &rows, Passes &passes, const mbopt_cohort &cohort, const Plan &plan,
-               int cohorts, Stage &stage)
-    : rows(rows), passes(passes), method(cohort.method), stage(stage), stream(stage.stream),
-      turns(cohort.seeds / plan.seeds),
-      repeats(method.sampler.kind == MBOPT_SAMPLING_CYCLIC && method.sampler.steps_per_pass == 1)
+Cohort::Cohort(const Setting &setting, const mbopt_cohort &cohort, const Plan &plan, Stage &stage)
+    : rows(setting.rows), passes(setting.passes), exchange(setting.exchange), method(cohort.method),
+      stream(stage.stream), turns(cohort.seeds / plan.seeds)
 {
     job.problem = rows.problem;
     job.plan = plan;
     job.rule = method.rule;
     job.tunings = cohort.tuning_count;
-    job.slots = method.sampler.batch_size;
 
-    const int64_t lines_per_step = mbopt_max(repeats ? 0 : plan.seeds * job.slots, job.tunings);
+    const bool draws_ahead = !plan.streams && !has_one_batch(method.sampler);
+    const int64_t lines_per_step =
+        mbopt_max(draws_ahead ? plan.seeds * plan.slots : 0, job.tunings);
+    const int64_t most_lines = 2 * setting.allowance.usual_entries / std::max(setting.cohorts, 2);
     chunk_steps = std::max<int64_t>(
         1, std::min({static_cast<int64_t>(MBOPT_CHUNK_SECONDS / plan.step_seconds),
-                     MAX_LINES / std::max(cohorts, 2) / lines_per_step,
-                     method.timetable.planned_steps}));
-    stage_steps = std::max<int64_t>(
-        1, std::min({repeats ? 1 : chunk_steps,
-                     batches_per_stage(int64_t{job.problem.features} + plan.extras) / plan.seeds,
-                     stage.usual_entries / static_cast<int64_t>(plan.seeds * plan.entries)}));
+                     most_lines / lines_per_step, method.timetable.planned_steps}));
     allocate_weights(cohort);
-    allocate_draws();
+    if (plan.in_pieces || exchange.ranks)
+        allocate_pool();
+    if (method.anchor_period)
+        allocate_anchors(setting.budget.left() - setting.allowance.promised_bytes);
+    steps = allocate<mbopt_step>(chunk_steps, "the schedule");
+    job.steps = steps.get();
+    const FeedSetting fed = {rows, job, method.sampler, stage, steps.get(), chunk_steps};
+    feed = plan.streams ? make_host_feed(fed, setting.courier) : make_card_feed(fed);
     prepare_upkeep(cohort);
     warm_up();
+    exchange.prepare(job.pool.sums, job.pool.size, stream);
 }
 
 void Cohort::allocate_weights(const mbopt_cohort &cohort)
@@ -64,33 +62,38 @@ void Cohort::allocate_weights(const mbopt_cohort &cohort)
     const int64_t teams = team_count(job);
     cells = allocate_zeros<float>(turns * teams * job.cells.team_pitch,
                                   "the weights and their state", stream);
-    slopes = allocate_zeros<float>(teams * job.slots * count, "a batch's slopes", stream);
+    slopes = allocate_zeros<float>(teams * job.plan.slots * count, "a batch's slopes", stream);
     shared_sums = allocate<float>(teams * most_tiles(plan) * count, "partial sums");
     arrivals = allocate_zeros<unsigned>(teams * most_tiles(plan) * plan.columns.groups,
                                         "partial sums", stream);
     overflow = allocate_zeros<int>(1, "a flag", stream);
-    if (method.anchor_period) {
-        anchors = allocate_zeros<float>(turns * anchors_per_turn(), "svrg's slopes", stream);
-        anchor_weights = allocate<float>(teams * features * count, "svrg's snapshot");
-    }
-    job.anchors = anchors.get();
     job.cells.weights = cells.get();
     job.slopes = slopes.get();
     job.meeting = {shared_sums.get(), arrivals.get()};
 }
 
-void Cohort::allocate_draws()
+void Cohort::allocate_pool()
 {
-    const int64_t drawn = repeats ? 1 : chunk_steps, count = drawn * job.plan.seeds * job.slots;
-    ids = allocate<mbopt_row_id>(count, "row indices");
-    steps = allocate<mbopt_step>(chunk_steps, "the schedule");
-    places = allocate_zeros<int64_t>(2 * count + 1 + drawn + 1, "the batches' places", stream);
-    labels = allocate<Label>(count, "the batches' targets");
-    draws = {ids.get(), steps.get(), job.slots, drawn * job.slots};
-    lines = {places.get(), places.get() + count + 1, labels.get(), places.get() + 2 * count + 1};
-    job.steps = steps.get();
-    job.ids = draws.ids;
-    job.ids_per_seed = draws.ids_per_seed;
+    const int64_t lines = team_count(job) * (int64_t{job.problem.features} + job.plan.extras);
+    const int64_t sums = lines * job.plan.columns.count;
+    const int64_t marks = job.plan.upkeep == MBOPT_UPKEEP_EVERY ? 0 : lines;
+    pool = allocate_zeros<float>(sums + marks, "a batch's gradient", stream);
+    job.pool = {pool.get(), marks ? pool.get() + sums : nullptr, sums + marks};
+}
+
+void Cohort::allocate_anchors(int64_t spare_bytes)
+{
+    const int64_t width = job.problem.features + int64_t{1}, count = turns * anchors_per_turn();
+    anchor_weights =
+        allocate<float>(team_count(job) * width * job.plan.columns.count, "svrg's snapshot");
+    if (count * int64_t{sizeof(float)} <= spare_bytes / 2) {
+        anchors = allocate_zeros<float>(count, "svrg's slopes", stream);
+        job.anchors = anchors.get();
+    } else {
+        host_anchors = allocate_pinned<float>(count, "svrg's slopes");
+        job.anchors = host_anchors.get();
+        std::fill_n(job.anchors, count, 0.0f);
+    }
 }
 
 void Cohort::prepare_upkeep(const mbopt_cohort &cohort)
@@ -116,7 +119,8 @@ void Cohort::prepare_upkeep(const mbopt_cohort &cohort)
                (job.rule.kind == MBOPT_OPTIMIZER_ADAMW || job.rule.l1 > 0.0f ||
                 std::any_of(cohort.tunings, cohort.tunings + job.tunings, has_l2))) {
         std::vector<double> found(features + 1); // the intercept's 0 spares it the penalty
-        mbopt_find_rarities(&rows.source, &method.sampler, found.data());
+        if (const auto status = mbopt_find_rarities(&rows.source, &method.sampler, found.data()))
+            throw Reported{status};
         rarities = upload(features + 1, "the features' rarities", stream,
                           [&](int64_t j) { return static_cast<float>(found[j]); });
         job.rarities = rarities.get();
@@ -127,11 +131,11 @@ void Cohort::prepare_upkeep(const mbopt_cohort &cohort)
  * room. A launch that is refused also shows now. */
 void Cohort::warm_up()
 {
-    const double entries = static_cast<double>(stage_steps * job.plan.seeds) * job.plan.entries;
-    draw_turn(0, 0, 1);
-    stage.reserve(job, stage_steps, static_cast<int64_t>(entries));
-    take_steps(job, stage.fill(job, lines, 0, 1, step_starts[1]), {}, 0, stream);
+    feed->begin(method, 0, 1);
+    take_steps(job, feed->next().staged, {}, 0, stream);
     settle(job, {}, 1, 1, {}, overflow.get(), stream);
+    if (exchange.ranks && job.anchors) // the others cannot hear of a lack of room amid steps
+        pass_for_anchors(job, {});
     wait(stream, "starting");
 }
 
@@ -144,35 +148,16 @@ Job Cohort::job_of_turn(int turn) const
 {
     Job own = job;
     own.cells.weights += job.cells.team_pitch * turn * team_count(job);
-    if (anchors)
+    if (job.anchors)
         own.anchors += anchors_per_turn() * turn;
     return own;
 }
 
-/* Waits to learn how many entries each step has, which sorting them needs. */
-void Cohort::draw_turn(int turn, int64_t first, int64_t count)
+void Cohort::begin_turn(int turn)
 {
     mbopt_method own = method;
     own.sampler.seed += int64_t{turn} * job.plan.seeds;
-    if (repeats) { // every step's rate, but no slots
-        draw_steps(own, 1, first, count, {nullptr, draws.steps, 0, 0}, stream);
-        count = 1;
-    }
-    draw_steps(own, job.plan.seeds, first, count, draws, stream);
-    measure_lines(job, draws, count, lines, scan_room, stream);
-    step_starts.resize(count + 1);
-    copy_async(step_starts.data(), lines.step_starts, count + 1, cudaMemcpyDeviceToHost, stream);
-    wait(stream, "drawing batches");
-}
-
-/* How far one stage goes from step `first` of the leg's `count`. Long rows can cut it short. */
-int64_t Cohort::end_of_stage(int64_t first, int64_t count) const
-{
-    const auto begin = step_starts.begin();
-    const int64_t most = step_starts[first] + stage.usual_entries + stage.usual_entries / 8;
-    return std::upper_bound(begin + first + 2, begin + std::min(first + stage_steps, count) + 1,
-                            most) -
-           begin - 1;
+    feed->begin(own, leg_start, leg_end);
 }
 
 /* At a constant rate every window has the same tables. */
@@ -196,11 +181,45 @@ Moment Cohort::moment(int64_t step, int64_t stage_start) const
 }
 
 /* All the runs of a turn share one pass. */
-void Cohort::set_anchors(const Job &own, Moment now)
+const double *Cohort::pass_for_anchors(const Job &own, Moment now)
 {
     const int runs = job.plan.seeds * job.tunings;
     weights_to_anchor(own, now, anchor_weights.get(), stream);
-    take_anchor_gradients(own, passes.keep_slopes(anchor_weights.get(), runs, own.anchors), stream);
+    return passes.keep_slopes(anchor_weights.get(), runs, {own.anchors, host_anchors != nullptr});
+}
+
+void Cohort::set_anchors(const Job &own, Moment now)
+{
+    const double *gradients = pass_for_anchors(own, now);
+    if (!exchange.ranks) {
+        take_anchor_gradients(own, gradients, stream);
+        return;
+    }
+    const double share =
+        static_cast<double>(job.problem.count) / static_cast<double>(rows.source.all_rows);
+    clear_pool();
+    pool_anchor_gradients(own, gradients, share, stream);
+    exchange.add(job.pool.sums, job.pool.size, stream);
+    hold(own, job.pool.sums, job.cells.velocity, stream);
+}
+
+void Cohort::clear_pool()
+{
+    check(cudaMemsetAsync(job.pool.sums, 0, job.pool.size * sizeof(float), stream),
+          "clearing sums");
+}
+
+/* `load` has the batch or its first piece, and is left with its last. */
+void Cohort::take_pooled_step(const Job &own, int64_t step, Load &load)
+{
+    clear_pool();
+    for (;; load = feed->next()) {
+        pool_sums(own, load.staged, moment(step, load.first), stream);
+        if (load.end > step)
+            break;
+    }
+    exchange.add(job.pool.sums, job.pool.size, stream);
+    apply_pool(own, moment(step, step), stream);
 }
 
 /* A launch ends where a stage, a drift window, a round of svrg or a stop does. */
@@ -209,29 +228,27 @@ void Cohort::queue_turn(int turn, const mbopt_leg &leg)
     const Job own = job_of_turn(turn);
     const int teams = team_count(job);
     const int64_t size = mbopt_weight_count(&rows.source) * job.plan.seeds * job.tunings;
-    Staged staged = {};
-    int64_t step = leg_start, stage_start = step, stage_end = step;
+    int64_t step = leg_start;
+    Load load = {{}, step, step};
     for (int stop = 0; stop < leg.stop_count; stop++) {
         while (step < leg.stops[stop]) {
-            if (step == stage_end) {
-                const int64_t first = step - leg_start;
-                const int64_t end = end_of_stage(first, leg_end - leg_start);
-                staged = stage.fill(job, lines, first, end - first,
-                                    step_starts[end] - step_starts[first]);
-                staged.lists_per_step *= !repeats;
-                stage_start = step;
-                stage_end = repeats ? leg_end : leg_start + end;
-            }
+            if (step == load.end)
+                load = feed->next();
             const int64_t window_end =
                 drifts ? mbopt_round_up(step + 1, int64_t{1} << job.levels) : INT64_MAX;
-            const int64_t end = mbopt_next_anchoring(
-                &method, step, std::min({leg.stops[stop], stage_end, window_end}));
+            const int64_t end =
+                pool ? step + 1
+                     : mbopt_next_anchoring(&method, step,
+                                            std::min({leg.stops[stop], load.end, window_end}));
             if (drifts)
                 enter_window(step);
             if (mbopt_anchors_at(&method, step))
                 set_anchors(own, moment(step, step));
-            take_steps(own, staged, moment(step, stage_start), static_cast<int>(end - step),
-                       stream);
+            if (pool)
+                take_pooled_step(own, step, load);
+            else
+                take_steps(own, load.staged, moment(step, load.first), static_cast<int>(end - step),
+                           stream);
             if (end == window_end)
                 end_window(own, rate_factors.get(), stream);
             step = end;
@@ -249,7 +266,7 @@ void Cohort::make_room(const mbopt_leg &leg)
     snapshots = leg.snapshots ? transit.reserve(size, "snapshots", stream) : nullptr;
     leg_start = leg.first;
     leg_end = leg.stops[leg.stop_count - 1];
-    draw_turn(0, leg_start, leg_end - leg_start);
+    begin_turn(0);
 }
 
 /* Seeds take turns only where some of them fill the card, so waiting between turns costs little. */
@@ -259,7 +276,7 @@ void Cohort::queue(const mbopt_leg &leg)
         table_scales(job, static_cast<int>(leg_end - leg_start), scales.get(), stream);
     for (int turn = 0; turn < turns; turn++) {
         if (turn > 0)
-            draw_turn(turn, leg_start, leg_end - leg_start);
+            begin_turn(turn);
         queue_turn(turn, leg);
     }
 }
@@ -269,6 +286,8 @@ void Cohort::finish(mbopt_leg &leg)
     const int64_t count =
         int64_t{leg.stop_count} * turns * job.plan.seeds * job.tunings * job.problem.outputs;
     int overflowed = 0;
+    if (exchange.ranks)
+        exchange.wait(stream, "taking steps");
     if (snapshots)
         copy_async(leg.snapshots, snapshots, count * (job.problem.features + int64_t{1}),
                    cudaMemcpyDeviceToHost, stream);

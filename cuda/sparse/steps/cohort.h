@@ -1,17 +1,28 @@
 /* One cohort on sparse rows: its weights, and the launches that take it through a leg. */
 #pragma once
 
+#include "runtime/exchange.h"
 #include "sparse/passes.h"
-#include "sparse/steps/stage.h"
+#include "sparse/steps/feed.h"
 
 namespace mbopt::sparse {
 
+/* What the cohorts of a session share. */
+struct Setting {
+    const Rows &rows;
+    const Allowance &allowance;
+    const Budget &budget;
+    Passes &passes;
+    Courier &courier;
+    Exchange &exchange;
+    int cohorts;
+};
+
 class Cohort {
 public:
-    /* It works on the stage's stream, which under svrg must be that of the passes. Returns once it
-     * is ready for its first step. */
-    Cohort(const Rows &rows, Passes &passes, const mbopt_cohort &cohort, const Plan &plan,
-           int cohorts, Stage &stage);
+    /* It works on the stage's stream, which must be the session's own for svrg, or to stream.
+     * Returns once it is ready for its first step. */
+    Cohort(const Setting &setting, const mbopt_cohort &cohort, const Plan &plan, Stage &stage);
 
     /* As for dense rows: a leg has three parts, and only the second leaves the card busy. */
     void make_room(const mbopt_leg &leg);
@@ -31,16 +42,19 @@ public:
 
 private:
     void allocate_weights(const mbopt_cohort &cohort);
-    void allocate_draws();
+    void allocate_anchors(int64_t spare_bytes);
+    void allocate_pool();
     void prepare_upkeep(const mbopt_cohort &cohort);
     void warm_up();
 
     int64_t anchors_per_turn() const;
     Job job_of_turn(int turn) const;
-    void draw_turn(int turn, int64_t first, int64_t count);
+    void begin_turn(int turn);
     void queue_turn(int turn, const mbopt_leg &leg);
-    int64_t end_of_stage(int64_t first, int64_t count) const;
+    void take_pooled_step(const Job &own, int64_t step, Load &load);
+    void clear_pool();
     void enter_window(int64_t step);
+    const double *pass_for_anchors(const Job &own, Moment now);
     void set_anchors(const Job &own, Moment now);
     Moment moment(int64_t step, int64_t stage_start) const;
 
@@ -51,33 +65,26 @@ private:
 
     const Rows &rows;
     Passes &passes;
+    Exchange &exchange;
     const mbopt_method method;
-    Stage &stage;
     cudaStream_t stream;
     const int turns;
-    const bool repeats; // every step has the same batch
-    int64_t stage_steps = 0;
     Job job = {};
 
     Buffer<Column> columns;
-    Buffer<float> cells, slopes, shared_sums;
+    Buffer<float> cells, slopes, shared_sums, pool;
     Buffer<unsigned> arrivals;
     Buffer<int> overflow;
 
-    Draws draws = {};
-    Lines lines = {};
-    Buffer<mbopt_row_id> ids;
     Buffer<mbopt_step> steps;
-    Buffer<int64_t> places;
-    Buffer<Label> labels;
-    GrowingBuffer<char> scan_room;
-    std::vector<int64_t> step_starts; // of the turn that was drawn last
+    std::unique_ptr<Feed> feed;
 
     Buffer<double> scales;
     Buffer<Scaling> scalings;
     Buffer<bool> folds;
     Buffer<mbopt_drift> drifts;
     Buffer<float> rate_factors, rarities, anchors, anchor_weights;
+    Pinned<float> host_anchors; // in their place, if the card has no room; kernels read these too
     int64_t tabled_window = -1; // its first step
 
     int64_t leg_start = 0, leg_end = 0;

@@ -32,6 +32,13 @@ struct alignas(16) Scaling {
     float before, fold, gain;
 };
 
+/* Where the sums of one step are added up, if its batch is in pieces or spread over ranks. */
+struct Pool {
+    float *sums;  // [teams][features + extras][columns]
+    float *marks; // [teams][features + extras], not 0 if the batch has it; null under EVERY
+    int64_t size; // of both, which lie end to end
+};
+
 /* The teams of one turn. Tables by step begin with the leg. */
 struct Job {
     Problem problem;
@@ -42,7 +49,6 @@ struct Job {
     Cells cells;
     float *slopes;   // [teams][slots][columns]
     Meeting meeting; // one for each team, end to end
-    int64_t slots;
     const mbopt_step *steps;
 
     Scaling *scalings;   // [steps + 1][tunings]
@@ -51,9 +57,14 @@ struct Job {
     int levels;
     const float *rarities; // null where they make no difference
 
-    float *anchors;          // [rows + 1][teams][columns] under svrg, else null
-    const mbopt_row_id *ids; // [seeds][steps][slots]
-    int64_t ids_per_seed;
+    float *anchors; // [rows + 1][teams][columns] under svrg, else null
+    Pool pool;
+};
+
+/* The row in each slot of some batches. */
+struct BatchIds {
+    const mbopt_row_id *first;
+    int64_t per_seed, per_step;
 };
 
 /* The batches of some steps, as [steps][seeds] lists. An entry's key is its feature, plus the
@@ -64,6 +75,7 @@ struct Staged {
     const Tile *row_tiles, *feature_tiles; // [lists][tiles]
     const Label *labels;                   // [lists][slots]
     int lists_per_step;                    // the seeds, or 0 if one batch serves every step
+    BatchIds ids;
 };
 
 MBOPT_INLINE int team_count(const Job &job)
@@ -84,6 +96,10 @@ int resident_blocks(mbopt_upkeep upkeep);
 /* The steps must lie in one window. */
 void take_steps(const Job &job, const Staged &staged, Moment first, int count, cudaStream_t stream);
 
+/* A step in halves: the first adds to the pool, and the second updates the weights from it. */
+void pool_sums(const Job &job, const Staged &staged, Moment now, cudaStream_t stream);
+void apply_pool(const Job &job, Moment now, cudaStream_t stream);
+
 /* Fills the job's scalings and folds for `count` steps, and moves each tuning's scale on. */
 void table_scales(const Job &job, int count, double *scales, cudaStream_t stream);
 
@@ -100,6 +116,10 @@ void weights_to_anchor(const Job &job, Moment now, float *by_feature, cudaStream
 
 /* Makes svrg's v of what add_gradients() found for those weights. */
 void take_anchor_gradients(const Job &job, const double *gradients, cudaStream_t stream);
+
+/* Or writes `share` of that v to the pool, as hold() takes it. */
+void pool_anchor_gradients(const Job &job, const double *gradients, double share,
+                           cudaStream_t stream);
 
 /* Writes what the weights or their state come to at a moment, for the first `columns` of the first
  * `teams`, as the host lays them out. Any array may be null. Sets *overflow if a weight is not

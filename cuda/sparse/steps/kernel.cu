@@ -16,7 +16,7 @@ struct Team {
                                                  job.plan.members * workers, !job.plan.grid},
           meeting{job.meeting.sums + team_index() * most_tiles(job.plan) * columns.count,
                   job.meeting.arrivals + team_index() * most_tiles(job.plan) * columns.groups},
-          slopes(job.slopes + team_index() * job.slots * columns.count)
+          slopes(job.slopes + team_index() * job.plan.slots * columns.count)
     {
     }
 
@@ -51,7 +51,7 @@ struct Team {
     {
         sum_segments(
             job.plan.tiles, [&](int i) { return tiles[i]; }, columns, meeting, crew,
-            [&](int column) { return Product(strand(column), batch, column); });
+            [&](int column) { return Product(strand(column), batch); });
     }
 
     /* Calls visit(strand, first feature, stride), so that adjacent threads have adjacent cells. */
@@ -115,10 +115,10 @@ __device__ inline void fetch_numbers_ahead(const Team &team, const Batch &batch)
 {
     const Job &job = team.job;
     if (team.crew.one_block)
-        fetch_ahead(batch.labels + batch.staged.lists_per_step * job.slots, job.slots);
+        fetch_ahead(batch.labels + batch.staged.lists_per_step * job.plan.slots, job.plan.slots);
     if (job.anchors && team.crew.one_block && batch.staged.lists_per_step &&
-        lane_index() < job.slots)
-        prefetch(anchors_of(job, batch.ids[job.slots + lane_index()]));
+        lane_index() < job.plan.slots)
+        prefetch(anchors_of(job, batch.ids[batch.staged.ids.per_step + lane_index()]));
     if (job.scalings)
         prefetch(&team.strand(0).scaling(batch.now.in_leg + 1));
     prefetch(job.steps + batch.now.in_leg + 1);
@@ -129,7 +129,7 @@ __device__ inline void take_softmax(const Team &team, const Batch &batch)
 {
     const int outputs = team.job.problem.outputs, runs = team.columns.count / outputs;
     const int bits = lane_bits_for(outputs), lanes = 1 << bits, each = WARP >> bits;
-    const int64_t count = team.job.slots * runs;
+    const int64_t count = team.job.plan.slots * runs;
     for (int64_t first = int64_t{team.crew.warp} * each; first < count;
          first += int64_t{team.crew.warps} * each) {
         const int64_t item = first + (lane_index() >> bits);
@@ -209,15 +209,30 @@ __device__ inline void score_offsets(const Team &team)
                  [&](int column) { return OffsetProduct{team.strand(column)}; });
 }
 
+/* Finishes each feature that the batch has, as if its whole sum had just been found. */
+template <mbopt_upkeep UPKEEP>
+__device__ void update_from_pool(const Team &team, const Batch &batch)
+{
+    const Job &job = team.job;
+    team.share_cells([&](const Strand &strand, uint32_t first, uint32_t stride) {
+        const UpdateProduct<UPKEEP> update(strand, batch);
+        for (uint32_t j = first; j < job.problem.features + job.plan.extras; j += stride)
+            if (!job.pool.marks || strand.pool_mark(j) != 0.0f)
+                update.finish(batch.first_key + j, strand.pooled(j));
+    });
+}
+
+enum class Part { WHOLE, SUMS, UPDATE }; // of a step
+
 /* Takes `count` steps: the scores from the batch's list of rows, a barrier, the gradient and the
  * update from its list of features, a barrier. Softmax, a fold, stepping every weight and then
- * scoring the offsets each add a phase.
+ * scoring the offsets each add a phase. A step may be taken in parts, which meet in the pool.
  * Split: a team per grid row, and a warp per tile and group of columns.
  * Bytes: streams 24 an entry, which were asked for a step earlier. Each entry gathers a line of
  *        weights and one of slopes, and each feature of the batch rewrites its cells. Small batches
  *        are bound by those trips to the L2 cache, and large ones by its sectors.
  * Order: fixed by the batch's own entries and the plan, with no float atomics. */
-template <mbopt_upkeep UPKEEP>
+template <mbopt_upkeep UPKEEP, Part PART>
 __global__ void __launch_bounds__(MOST_THREADS, 1)
     sparse_steps_kernel(const __grid_constant__ Job job, const __grid_constant__ Staged staged,
                         Moment now, int count)
@@ -226,28 +241,37 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
 #pragma unroll 1
     for (int left = count - 1; left >= 0; left--, now.in_leg++, now.in_stage++, now.in_window++) {
         const int64_t list = int64_t{now.in_stage} * staged.lists_per_step + team.seed;
-        const int64_t drawn = staged.lists_per_step ? now.in_leg : 0;
         const Batch batch = {staged,
                              now,
                              static_cast<uint32_t>(list) * (job.problem.features + job.plan.extras),
-                             staged.labels + list * job.slots,
-                             job.ids + team.seed * job.ids_per_seed + drawn * job.slots,
+                             staged.labels + list * job.plan.slots,
+                             staged.ids.first + team.seed * staged.ids.per_seed +
+                                 now.in_stage * staged.ids.per_step,
                              team.slopes};
         const bool folds = UPKEEP == MBOPT_UPKEEP_SCALED && job.folds[now.in_leg];
         const Tile *rows = staged.row_tiles + list * job.plan.tiles;
         const Tile *features = staged.feature_tiles + list * job.plan.tiles;
-        team.phase([&] { team.sum<ScoreProduct<UPKEEP>>(rows, batch); },
-                   [&] {
-                       fetch_list_ahead(team, staged, staged.by_row, rows, left);
-                       if (left > 0)
-                           fetch_numbers_ahead(team, batch);
-                   });
-        if (mbopt_loss_is_softmax(job.problem.loss, job.problem.outputs))
-            team.phase([&] { take_softmax(team, batch); });
+        if constexpr (PART != Part::UPDATE) {
+            team.phase([&] { team.sum<ScoreProduct<UPKEEP>>(rows, batch); },
+                       [&] {
+                           fetch_list_ahead(team, staged, staged.by_row, rows, left);
+                           if (left > 0)
+                               fetch_numbers_ahead(team, batch);
+                       });
+            if (mbopt_loss_is_softmax(job.problem.loss, job.problem.outputs))
+                team.phase([&] { take_softmax(team, batch); });
+        }
+        if constexpr (PART == Part::SUMS) {
+            team.phase([&] { team.sum<PoolProduct>(features, batch); });
+            return;
+        }
         if (folds)
             team.phase([&] { fold_scales(team, now); });
-        team.phase([&] { team.sum<UpdateProduct<UPKEEP>>(features, batch); },
-                   [&] { fetch_list_ahead(team, staged, staged.by_feature, features, left); });
+        if constexpr (PART == Part::UPDATE)
+            team.phase([&] { update_from_pool<UPKEEP>(team, batch); });
+        else
+            team.phase([&] { team.sum<UpdateProduct<UPKEEP>>(features, batch); },
+                       [&] { fetch_list_ahead(team, staged, staged.by_feature, features, left); });
         if (UPKEEP == MBOPT_UPKEEP_EVERY)
             team.phase([&] { step_every_weight(team, now); });
         if (UPKEEP == MBOPT_UPKEEP_EVERY && job.plan.offset_tiles)
@@ -255,26 +279,17 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
     }
 }
 
+template <Part PART>
 auto kernel_for(mbopt_upkeep upkeep)
 {
-    return upkeep == MBOPT_UPKEEP_EVERY    ? sparse_steps_kernel<MBOPT_UPKEEP_EVERY>
-           : upkeep == MBOPT_UPKEEP_SCALED ? sparse_steps_kernel<MBOPT_UPKEEP_SCALED>
-           : upkeep == MBOPT_UPKEEP_DRIFT  ? sparse_steps_kernel<MBOPT_UPKEEP_DRIFT>
-                                           : sparse_steps_kernel<MBOPT_UPKEEP_LAZY>;
+    return upkeep == MBOPT_UPKEEP_EVERY    ? sparse_steps_kernel<MBOPT_UPKEEP_EVERY, PART>
+           : upkeep == MBOPT_UPKEEP_SCALED ? sparse_steps_kernel<MBOPT_UPKEEP_SCALED, PART>
+           : upkeep == MBOPT_UPKEEP_DRIFT  ? sparse_steps_kernel<MBOPT_UPKEEP_DRIFT, PART>
+                                           : sparse_steps_kernel<MBOPT_UPKEEP_LAZY, PART>;
 }
 
-} // namespace
-
-int resident_blocks(mbopt_upkeep upkeep)
-{
-    int blocks = 0;
-    check(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_for(upkeep), MOST_THREADS, 0),
-        "preparing the sparse kernel");
-    return blocks;
-}
-
-void take_steps(const Job &job, const Staged &staged, Moment first, int count, cudaStream_t stream)
+template <Part PART>
+void launch(const Job &job, const Staged &staged, Moment first, int count, cudaStream_t stream)
 {
     const Plan &plan = job.plan;
     cudaLaunchAttribute cooperative = {};
@@ -286,8 +301,34 @@ void take_steps(const Job &job, const Staged &staged, Moment first, int count, c
     config.stream = stream;
     config.attrs = &cooperative;
     config.numAttrs = plan.grid;
-    check(cudaLaunchKernelEx(&config, kernel_for(plan.upkeep), job, staged, first, count),
+    check(cudaLaunchKernelEx(&config, kernel_for<PART>(plan.upkeep), job, staged, first, count),
           "launching the sparse kernel");
+}
+
+} // namespace
+
+int resident_blocks(mbopt_upkeep upkeep)
+{
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel_for<Part::WHOLE>(upkeep),
+                                                        MOST_THREADS, 0),
+          "preparing the sparse kernel");
+    return blocks;
+}
+
+void take_steps(const Job &job, const Staged &staged, Moment first, int count, cudaStream_t stream)
+{
+    launch<Part::WHOLE>(job, staged, first, count, stream);
+}
+
+void pool_sums(const Job &job, const Staged &staged, Moment now, cudaStream_t stream)
+{
+    launch<Part::SUMS>(job, staged, now, 1, stream);
+}
+
+void apply_pool(const Job &job, Moment now, cudaStream_t stream)
+{
+    launch<Part::UPDATE>(job, {}, now, 1, stream);
 }
 
 } // namespace mbopt::sparse

@@ -20,7 +20,31 @@ struct Shape {
     const mbopt_problem &problem;
     const mbopt_cohort &cohort;
     int cohorts;
+    const Allowance &allowance;
 };
+
+/* Of each batch, the part that falls to this rank. Rows in order can all fall to one. */
+double share_of_batch(const mbopt_problem &problem, const mbopt_sampler &sampler)
+{
+    const int64_t among =
+        sampler.kind == MBOPT_SAMPLING_CYCLIC ? sampler.batch_size : mbopt_all_rows(&problem);
+    return std::min(1.0, static_cast<double>(problem.rows.count) / static_cast<double>(among));
+}
+
+void size_batches(const Shape &shape, Plan &plan)
+{
+    const mbopt_sampler &sampler = shape.cohort.method.sampler;
+    const Allowance &allowance = shape.allowance;
+    plan.slots = sampler.batch_size;
+    plan.entries =
+        share_of_batch(shape.problem, sampler) * (mbopt_entries_per_step(&shape.problem, &sampler) +
+                                                  static_cast<double>(plan.extras * plan.slots));
+    plan.streams = !allowance.holds_rows || bulk(plan) > allowance.most_entries;
+    const int64_t pieces = plan.streams ? mbopt_ceil_div(bulk(plan), allowance.usual_entries) : 1;
+    plan.in_pieces = pieces > 1;
+    plan.slots = mbopt_ceil_div(plan.slots, pieces);
+    plan.entries = std::max(1.0, plan.entries / static_cast<double>(pieces));
+}
 
 /* A tile for each warp that the list can keep busy, or as many more as keep float32 sums short. */
 int tiles_for(const Plan &plan, double entries)
@@ -102,8 +126,26 @@ void estimate(const Shape &shape, Plan &plan)
     };
     const double in_turn = turn_penalty(shape.cohorts) * seconds(1);
     const double beside = seconds(std::min(shape.cohorts, MAX_STREAMS));
-    plan.takes_turns = plan.grid || shape.cohort.method.anchor_period || in_turn <= beside;
+    const bool needs_the_main_stage =
+        plan.streams || bulk(plan) * MAX_STREAMS > shape.allowance.usual_entries;
+    plan.takes_turns =
+        plan.grid || shape.cohort.method.anchor_period || needs_the_main_stage || in_turn <= beside;
     plan.step_seconds = plan.takes_turns ? in_turn : beside;
+}
+
+/* What the host's packing and the ranks' sums make of a step's time, whatever the team. */
+double paced_seconds(const Shape &shape, const Plan &plan)
+{
+    constexpr double SECONDS_TO_PACK_AN_ENTRY = 3e-9;
+    constexpr double SECONDS_TO_MEET = 3e-5, SECONDS_TO_SUM_A_WEIGHT = 2e-9;
+    const double pieces = static_cast<double>(shape.cohort.method.sampler.batch_size) /
+                          static_cast<double>(plan.slots);
+    const double packing =
+        plan.streams ? shape.cohort.seeds * plan.entries * SECONDS_TO_PACK_AN_ENTRY : 0.0;
+    const double summing =
+        SECONDS_TO_MEET +
+        SECONDS_TO_SUM_A_WEIGHT * static_cast<double>(mbopt_weight_count(&shape.problem));
+    return pieces * std::max(plan.step_seconds, packing) + (shape.problem.ranks ? summing : 0.0);
 }
 
 /* Calls visit(plan) for each team that could take the plan's seeds and columns. */
@@ -128,21 +170,19 @@ void for_each_team(const Shape &shape, Plan plan, int resident, mbopt_team team,
 } // namespace
 
 Plan choose_plan(const Card &card, const mbopt_problem &problem, const mbopt_cohort &cohort,
-                 int cohorts, int64_t most_entries, mbopt_team team)
+                 int cohorts, const Allowance &allowance, mbopt_team team)
 {
-    const Shape shape = {card, problem, cohort, cohorts};
-    const mbopt_sampler &sampler = cohort.method.sampler;
+    const Shape shape = {card, problem, cohort, cohorts, allowance};
     Plan plan = {};
     plan.upkeep = mbopt_upkeep_for(&problem, &cohort);
     plan.extras = problem.offsets && plan.upkeep != MBOPT_UPKEEP_LAZY ? MBOPT_EXTRA_WEIGHTS : 1;
-    plan.entries = mbopt_entries_per_step(&problem, &sampler) +
-                   static_cast<double>(plan.extras * sampler.batch_size);
+    size_batches(shape, plan);
     const int resident = card.has_cooperative_launch
                              ? card.multiprocessors * std::min(1, resident_blocks(plan.upkeep))
                              : 0;
     const int64_t most_seeds =
         std::min(batches_per_stage(problem.rows.features + plan.extras),
-                 mbopt_max(1, most_entries / static_cast<int64_t>(plan.entries)));
+                 plan.in_pieces ? 1 : mbopt_max(1, allowance.usual_entries / bulk(plan)));
 
     std::optional<Plan> best;
     for (plan.seeds = 1; plan.seeds <= mbopt_min(cohort.seeds, most_seeds); plan.seeds++) {
@@ -159,12 +199,16 @@ Plan choose_plan(const Card &card, const mbopt_problem &problem, const mbopt_coh
     }
     if (!best)
         throw Failure(MBOPT_ERR_DEVICE, card.name + " cannot launch a grid team");
+    best->step_seconds = paced_seconds(shape, *best);
     return *best;
 }
 
 std::string describe(const Plan &plan)
 {
-    return std::string("sparse rows, ") + (plan.grid ? "grid" : "block") + " team, " +
+    const char *rows = plan.in_pieces ? "sparse rows streamed from the host in pieces, "
+                       : plan.streams ? "sparse rows streamed from the host, "
+                                      : "sparse rows, ";
+    return std::string(rows) + (plan.grid ? "grid" : "block") + " team, " +
            std::to_string(plan.members) + " x " + std::to_string(plan.threads) + " threads";
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/card.h"
+#include "sparse/allowance.h"
 #include "sparse/lists/list.h"
 #include "train/upkeep.h"
 
@@ -21,7 +22,10 @@ struct Plan {
     int tiles;             // that each batch is cut into
     int offset_tiles;      // that the offsets are, if every step scores them
     int64_t longest_whole; // see Cut
-    double entries;        // expected in a batch, with the extras
+    bool streams;          // its batches come from the host
+    bool in_pieces;        // each is then staged a piece at a time
+    int64_t slots;         // of a batch, or of a piece
+    double entries;        // expected in those, with the extras
     double step_seconds;   // an estimate, for all the turns
     bool takes_turns;      // with other cohorts, on the whole card; else it runs beside them
 };
@@ -32,10 +36,16 @@ MBOPT_INLINE int64_t most_tiles(const Plan &plan)
     return mbopt_max(plan.tiles, plan.offset_tiles);
 }
 
-/* The plan expected to be fastest, when `cohorts` share the card. A step of one turn has about
- * `most_entries` at most, unless one batch has more. */
+/* What a batch or a piece counts as in a stage. On a rank, its slots may outnumber its entries. */
+inline int64_t bulk(const Plan &plan)
+{
+    return mbopt_max(static_cast<int64_t>(plan.entries), plan.slots);
+}
+
+/* The plan expected to be fastest, when `cohorts` share the card. A step of one turn has about the
+ * usual entries at most, unless one batch has more. */
 Plan choose_plan(const Card &card, const mbopt_problem &problem, const mbopt_cohort &cohort,
-                 int cohorts, int64_t most_entries, mbopt_team team);
+                 int cohorts, const Allowance &allowance, mbopt_team team);
 
 std::string describe(const Plan &plan);
 

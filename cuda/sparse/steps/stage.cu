@@ -1,9 +1,40 @@
 #include "sparse/steps/stage.h"
 
+#include <cub/block/block_scan.cuh>
+
 #include "sparse/lists/search.cuh"
 #include "sparse/lists/tiles.h"
 
 namespace mbopt::sparse {
+
+/* Split: one block per step. No id moves to a slot that is yet to be read. */
+static __global__ void members_kernel(Draws draws, int64_t steps, RowRange share)
+{
+    using Scan = cub::BlockScan<int, THREADS>;
+    __shared__ Scan::TempStorage storage;
+    for (int64_t step = blockIdx.x; step < steps; step += gridDim.x) {
+        mbopt_row_id *ids = draws.ids + step * draws.slots;
+        int64_t kept = 0;
+        for (int64_t first = 0; first < draws.slots; first += THREADS) {
+            const int64_t slot = first + thread_index();
+            const int64_t row = slot < draws.slots ? ids[slot] - share.first : -1;
+            const int is_member = row >= 0 && row < share.count;
+            int before, all;
+            Scan(storage).ExclusiveSum(is_member, before, all);
+            if (is_member)
+                ids[kept + before] = static_cast<mbopt_row_id>(row);
+            kept += all;
+            __syncthreads(); // the next round reuses the storage
+        }
+        for (int64_t slot = kept + thread_index(); slot < draws.slots; slot += THREADS)
+            ids[slot] = static_cast<mbopt_row_id>(share.count);
+    }
+}
+
+void keep_members(const Draws &draws, int64_t steps, RowRange share, cudaStream_t stream)
+{
+    launch_over(steps * THREADS, stream, members_kernel, draws, steps, share);
+}
 
 /* Split: one thread per line. It leaves lengths in place of the starts. */
 static __global__ void lengths_kernel(Problem problem, int seeds, int extras, Draws draws,
@@ -29,7 +60,7 @@ static __global__ void step_starts_kernel(Lines lines, int64_t steps, int64_t li
 void measure_lines(const Job &job, const Draws &draws, int64_t steps, const Lines &lines,
                    GrowingBuffer<char> &room, cudaStream_t stream)
 {
-    const int64_t per_step = job.plan.seeds * job.slots, count = steps * per_step;
+    const int64_t per_step = job.plan.seeds * job.plan.slots, count = steps * per_step;
     launch_over(count, stream, lengths_kernel, job.problem, job.plan.seeds, job.plan.extras, draws,
                 count, lines);
     lengths_to_starts(lines.starts, count + 1, room, stream);
@@ -38,20 +69,33 @@ void measure_lines(const Job &job, const Draws &draws, int64_t steps, const Line
 
 /* Split: by entries, as for_each_place() says.
  * Bytes: reads 8 an entry and writes 12, all adjacent within a row. */
-static __global__ void copy_kernel(Problem problem, int extras, Lines lines, int64_t count,
+static __global__ void copy_kernel(uint32_t features, int extras, Unstaged lines, int64_t count,
                                    uint32_t slots, KeyedList to)
 {
     for_each_place(lines.starts, count, [&](int64_t place, int64_t line, int64_t in_line) {
         const int64_t own = lines.starts[line + 1] - lines.starts[line] - extras;
         const int64_t in_row = mbopt_min(in_line, own);
-        const Entry entry = problem.entries[lines.sources[line] + in_row];
+        const Entry entry = lines.rows[lines.sources[line] + in_row];
         const uint32_t list = static_cast<uint32_t>(line) / slots;
-        to.keys[place] = list * (problem.features + extras) + entry.index +
-                         static_cast<uint32_t>(in_line - in_row);
+        to.keys[place] =
+            list * (features + extras) + entry.index + static_cast<uint32_t>(in_line - in_row);
         to.entries[place] = {static_cast<uint32_t>(line) - list * slots, entry.value};
     });
 }
 
+int64_t Stage::prepare(const Job &job, int64_t most_steps)
+{
+    const Plan &plan = job.plan;
+    const int64_t steps = std::max<int64_t>(
+        1, std::min({most_steps,
+                     batches_per_stage(int64_t{job.problem.features} + plan.extras) / plan.seeds,
+                     usual_entries / (plan.seeds * bulk(plan))}));
+    reserve(job, steps,
+            static_cast<int64_t>(static_cast<double>(steps * plan.seeds) * plan.entries));
+    return steps;
+}
+
+/* Waits for the stream if it has to grow. */
 void Stage::reserve(const Job &job, int64_t steps, int64_t entries)
 {
     const int64_t lists = steps * job.plan.seeds;
@@ -63,7 +107,7 @@ void Stage::reserve(const Job &job, int64_t steps, int64_t entries)
         staged_entries.reset();
         keys = allocate_zeros<uint32_t>(2 * count, "the batches' entries", stream);
         staged_entries = allocate<Entry>(2 * count, "the batches' entries");
-        if (job.slots > 1)
+        if (job.plan.slots > 1)
             sort_room.reserve(sort_bytes(count, UINT32_MAX), "sorting entries", stream);
         most_entries = count - 1;
     }
@@ -76,29 +120,27 @@ void Stage::reserve(const Job &job, int64_t steps, int64_t entries)
     }
 }
 
-Staged Stage::fill(const Job &job, const Lines &lines, int64_t first, int64_t steps,
-                   int64_t entries)
+Staged Stage::fill(const Job &job, const Unstaged &lines, int64_t steps, int64_t entries)
 {
     reserve(job, steps, entries);
     const Plan &plan = job.plan;
-    const int64_t lists = steps * plan.seeds, skipped = first * plan.seeds * job.slots;
-    const Lines own = {lines.starts + skipped, lines.sources + skipped, lines.labels + skipped,
-                       nullptr};
+    const int64_t lists = steps * plan.seeds;
     const KeyedList by_row = {keys.get(), staged_entries.get()};
-    launch_over(threads_for_places(entries), stream, copy_kernel, job.problem, plan.extras, own,
-                lists * job.slots, static_cast<uint32_t>(job.slots), by_row);
+    launch_over(threads_for_places(entries), stream, copy_kernel, job.problem.features, plan.extras,
+                lines, lists * job.plan.slots, static_cast<uint32_t>(job.plan.slots), by_row);
 
     KeyedList by_feature = by_row; // a lone row is in order already
-    if (job.slots > 1) {
+    if (job.plan.slots > 1) {
         by_feature = {by_row.keys + most_entries + 1, by_row.entries + most_entries + 1};
         sort_entries(by_row, by_feature, entries,
                      lists * (int64_t{job.problem.features} + plan.extras), sort_room, stream);
     }
-    Cut cut = {own.starts, lists, job.slots, plan.tiles, plan.longest_whole};
+    Cut cut = {lines.starts, lists, job.plan.slots, plan.tiles, plan.longest_whole};
     cut_tiles(cut, tiles.get(), stream);
     cut.keys = by_feature.keys;
     cut_tiles(cut, tiles.get() + most_tiles, stream);
-    return {by_row, by_feature, tiles.get(), tiles.get() + most_tiles, own.labels, plan.seeds};
+    return {by_row,       by_feature, tiles.get(), tiles.get() + most_tiles,
+            lines.labels, plan.seeds, {}};
 }
 
 } // namespace mbopt::sparse

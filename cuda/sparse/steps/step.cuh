@@ -36,8 +36,8 @@ template <mbopt_upkeep UPKEEP>
 struct ScoreProduct {
     static constexpr bool KEYED = false;
 
-    __device__ ScoreProduct(const Strand &strand, const Batch &batch, int column)
-        : strand(strand), problem(strand.job.problem), batch(batch), column(column),
+    __device__ ScoreProduct(const Strand &strand, const Batch &batch)
+        : strand(strand), problem(strand.job.problem), batch(batch),
           scale(UPKEEP == MBOPT_UPKEEP_SCALED ? strand.scaling(batch.now.in_leg).before : 1.0f)
     {
     }
@@ -61,21 +61,20 @@ struct ScoreProduct {
 
     __device__ void finish(uint32_t slot, float score) const
     {
-        float &slope = line_of(batch.slopes, slot, strand.job.plan.columns.count)[column];
+        float &slope = line_of(batch.slopes, slot, strand.job.plan.columns.count)[strand.column];
         if (mbopt_loss_is_softmax(problem.loss, problem.outputs)) {
             slope = score;
             return;
         }
         const float y = mbopt_output_target(problem.loss, batch.labels[slot].target,
                                             strand.about.output, problem.outputs);
-        slope = counted_slope(strand.job, batch, slot, column,
+        slope = counted_slope(strand.job, batch, slot, strand.column,
                               mbopt_loss_slope(problem.loss, score, y, problem.delta));
     }
 
     const Strand strand;
     const Problem &problem;
     const Batch &batch;
-    const int column;
     const float scale;
 };
 
@@ -84,8 +83,8 @@ template <mbopt_upkeep UPKEEP>
 struct UpdateProduct {
     static constexpr bool KEYED = true;
 
-    __device__ UpdateProduct(const Strand &strand, const Batch &batch, int column)
-        : strand(strand), job(strand.job), batch(batch), slopes(batch.slopes + column),
+    __device__ UpdateProduct(const Strand &strand, const Batch &batch)
+        : strand(strand), job(strand.job), batch(batch), slopes(batch.slopes + strand.column),
           step(job.steps[batch.now.in_leg]),
           gain(UPKEEP == MBOPT_UPKEEP_SCALED ? strand.scaling(batch.now.in_leg).gain : 0.0f)
     {
@@ -145,6 +144,19 @@ struct UpdateProduct {
     const float *const slopes;
     const mbopt_step step;
     const float gain;
+};
+
+/* Each feature's gradient over a part of the batch. */
+struct PoolProduct : UpdateProduct<MBOPT_UPKEEP_EVERY> {
+    using UpdateProduct::UpdateProduct;
+
+    __device__ void finish(uint32_t key, float sum) const
+    {
+        const uint32_t feature = key - batch.first_key;
+        strand.pooled(feature) += sum;
+        if (job.pool.marks && strand.column == 0)
+            strand.pool_mark(feature) = 1.0f;
+    }
 };
 
 /* The sum of offset * weight, as one segment with an entry for every feature. */

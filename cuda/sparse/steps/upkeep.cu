@@ -133,7 +133,8 @@ void weights_to_anchor(const Job &job, Moment now, float *by_feature, cudaStream
     launch_over(weight_count(job), stream, anchor_kernel, job, now, by_feature);
 }
 
-static __global__ void anchor_gradients_kernel(Job job, const double *gradients)
+static __global__ void anchor_gradients_kernel(Job job, const double *gradients, double share,
+                                               bool to_pool)
 {
     const Problem &problem = job.problem;
     const int64_t width = problem.features + int64_t{1};
@@ -145,13 +146,23 @@ static __global__ void anchor_gradients_kernel(Job job, const double *gradients)
                       else if (problem.offsets)
                           mean -=
                               problem.offsets[feature] * gradients[line * width + problem.features];
-                      strand.place(feature)[job.cells.velocity] = static_cast<float>(mean);
+                      float &to =
+                          to_pool
+                              ? job.pool.sums[line * (problem.features + job.plan.extras) + feature]
+                              : strand.place(feature)[job.cells.velocity];
+                      to = static_cast<float>(share * mean);
                   });
 }
 
 void take_anchor_gradients(const Job &job, const double *gradients, cudaStream_t stream)
 {
-    launch_over(weight_count(job), stream, anchor_gradients_kernel, job, gradients);
+    launch_over(weight_count(job), stream, anchor_gradients_kernel, job, gradients, 1.0, false);
+}
+
+void pool_anchor_gradients(const Job &job, const double *gradients, double share,
+                           cudaStream_t stream)
+{
+    launch_over(weight_count(job), stream, anchor_gradients_kernel, job, gradients, share, true);
 }
 
 static __device__ Cell settled(const Strand &strand, uint32_t feature, Moment now)
