@@ -615,6 +615,8 @@ typedef struct mbopt_sweep_result {
     const mbopt_sweep_series *const *series;
     const mbopt_sweep_series *validated; /* whose choice is the best of all, or NULL */
     bool penalty_at_edge;                /* of two or more, so a better one may lie beyond */
+    int workers;                /* ranks or cards; the device and the times are the first's */
+    const int64_t *worker_runs; /* how many of the runs each took */
 } mbopt_sweep_result;
 
 /* Finds bad values, clashes and an absurd size before any data is read. */
@@ -622,7 +624,9 @@ MBOPT_API mbopt_status mbopt_sweep_check(const mbopt_options *options, const mbo
 
 /* Trains every run of the grid on one copy of `data`. `options` and `grid` may be NULL. A run that
  * diverges is part of the result, and no failure. On success, release *result with
- * mbopt_sweep_free(). On failure *result is NULL. */
+ * mbopt_sweep_free(). On failure *result is NULL.
+ * The runs are spread over the options' ranks, which all get the same result. Without ranks, a
+ * sweep on CUDA takes every card, unless `device_index` names one or the rows are on one. */
 MBOPT_API mbopt_status mbopt_sweep(const mbopt_data *data, const mbopt_options *options,
                                    const mbopt_grid *grid, mbopt_sweep_result **result);
 MBOPT_API void mbopt_sweep_free(mbopt_sweep_result *result);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "job.h"
+
 bool is_known(double figure)
 {
     return isfinite(figure) && figure >= 0;
@@ -138,6 +140,9 @@ phrase describe_runs(const mbopt_sweep_result *result)
 {
     phrase text = phrase_of("%s in %s", counted(result->runs, "run").text,
                             duration(result->train_seconds).text);
+    if (result->workers > 1)
+        text =
+            phrase_of("%s on %d %s", text.text, result->workers, job_ranks() ? "ranks" : "cards");
     const int64_t diverged = count_diverged(result);
     if (diverged)
         text = phrase_of("%s, of which %s diverged", text.text, with_commas(diverged).text);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "job.h"
 #include "report.h"
 
 static const struct argp_option flags[] = {
@@ -22,6 +23,7 @@ static const struct argp_option flags[] = {
     MAP_FLAG,
     WEIGHTS_FLAG,
     VALIDATION_FLAGS,
+    ALONE_FLAG,
     JSON_FLAG,
     QUIET_FLAG,
     {0},

@@ -125,11 +125,13 @@ int print_sweep_json(const sweep_findings *findings)
 {
     const mbopt_sweep_result *result = findings->result;
     const mbopt_sweep_series *leader = leader_of_best_penalty(result);
-    json_t *series = json_array();
+    json_t *series = json_array(), *worker_runs = json_array();
+    for (int i = 0; i < result->workers; i++)
+        json_append(&worker_runs, json_integer(result->worker_runs[i]));
     for (int i = 0; i < result->series_count; i++)
         json_append(&series, series_json(findings->arguments, result->series[i]));
     return json_print(json_pack(
-        "{so so so sb sI sI sI ss so sI sI sI sb si sf sf sf so}",
+        "{so so so sb sI sI sI ss so sI sI sI sb si so sf sf sf so}",
         "command", command_json(findings->arguments, leader ? leader->recommended : NULL),
         "target", figure(leader ? leader->target : NAN),
         "validated", choice_json(findings->arguments, result->validated),
@@ -144,6 +146,7 @@ int print_sweep_json(const sweep_findings *findings)
         "unfinished_runs", (json_int_t)result->unfinished_runs,
         "stopped", result->stopped,
         "waves", result->waves,
+        "worker_runs", worker_runs,
         "load_seconds", findings->load_seconds,
         "train_seconds", result->train_seconds,
         "evaluation_seconds", result->evaluation_seconds,

@@ -4,6 +4,7 @@
 
 #include "commands.h"
 #include "interrupt.h"
+#include "job.h"
 #include "progress.h"
 #include "report.h"
 #include "sweep/flags.h"
@@ -27,7 +28,7 @@ static int publish(const sweep_findings *findings)
         status = print_sweep_json(findings);
     else if (status == EXIT_SUCCESS && !findings->arguments->quiet)
         print_sweep_summary(findings);
-    if (status != EXIT_SUCCESS || !interrupt_pending())
+    if (status != EXIT_SUCCESS || !(interrupt_pending() || result->stopped))
         return status;
     flush_stdout(); /* so that the message comes last */
     return training_stopped(phrase_of("the files hold the %s that finished, of %s",
@@ -44,10 +45,10 @@ static int sweep(command_arguments *arguments, const mbopt_grid *grid, const tra
     options.context = arguments;
     options.validation = data->validation;
     mbopt_sweep_result *result;
-    int status = report_status(mbopt_sweep(data->rows, &options, grid, &result));
+    int status = job_report(mbopt_sweep(data->rows, &options, grid, &result));
     progress_clear();
     interrupt_hold();
-    if (status == EXIT_SUCCESS)
+    if (status == EXIT_SUCCESS && job_is_first())
         status = publish(&(sweep_findings){arguments, result, mbopt_data_rows(data->rows),
                                            mbopt_data_features(data->rows),
                                            data->validation ? mbopt_data_rows(data->validation) : 0,
@@ -56,16 +57,22 @@ static int sweep(command_arguments *arguments, const mbopt_grid *grid, const tra
     return status;
 }
 
+static int prepare(command_arguments *arguments, mbopt_grid *grid)
+{
+    if (!arguments->output || !*arguments->output || strcmp(arguments->output, "-") == 0)
+        return report_failure(EXIT_USAGE, "a sweep needs -o DIR, a folder for its files");
+    const int status = grid_from_flags(arguments, grid);
+    return status == EXIT_SUCCESS && job_is_first() ? folder_prepare(arguments) : status;
+}
+
 int run_sweep(int argc, char **argv)
 {
     command_arguments arguments = arguments_parse(&sweep_syntax, argc, argv);
-    if (!arguments.output || !*arguments.output || strcmp(arguments.output, "-") == 0)
-        return report_failure(EXIT_USAGE, "a sweep needs -o DIR, a folder for its files");
-    mbopt_grid grid;
+    mbopt_grid grid = MBOPT_GRID_INIT;
     training_data data = {0};
-    int status = grid_from_flags(&arguments, &grid);
+    int status = job_join(&arguments);
     if (status == EXIT_SUCCESS)
-        status = folder_prepare(&arguments);
+        status = job_agree(prepare(&arguments, &grid));
     if (status == EXIT_SUCCESS)
         status = training_read(&arguments, &data);
     if (status == EXIT_SUCCESS)

@@ -8,7 +8,6 @@
 #include "core/options.h"
 #include "sweep/automatic.h"
 #include "sweep/grid.h"
-#include "train/devices.h"
 #include "train/rate.h"
 
 enum {
@@ -87,7 +86,7 @@ bool mbopt_rate_add_runs(mbopt_study *study, mbopt_sweep_rate *rate, mbopt_sweep
     }
     rate->runs = list;
     rate->run_count = study->grid.seeds;
-    study->runs += study->grid.seeds;
+    study->crew.runs += study->grid.seeds;
     return true;
 }
 
@@ -157,6 +156,13 @@ double mbopt_cell_enough_steps(const mbopt_study *study, const mbopt_cell *cell)
     return enough;
 }
 
+int64_t mbopt_cell_likely_steps(const mbopt_cell *cell)
+{
+    enum { LIKELY_SHARE_OF_LIMIT = 10 };
+    const int64_t steps = cell->plan.method.timetable.planned_steps;
+    return cell->until_arrival ? steps / LIKELY_SHARE_OF_LIMIT : steps;
+}
+
 static bool ignores_length(mbopt_schedule schedule)
 {
     return schedule == MBOPT_SCHEDULE_CONSTANT || schedule == MBOPT_SCHEDULE_INV_SQRT ||
@@ -209,7 +215,7 @@ mbopt_options mbopt_cell_options(const mbopt_study *study, const mbopt_cell *cel
     options.seed = run->seed;
     if (options.lr != MBOPT_AUTO)
         options.lr = rate->lr;
-    if (study->session->backend != mbopt_cpu_backend_for(study->problem)) /* where it was timed */
+    if (study->findings->on_cuda)
         options.device = MBOPT_DEVICE_CUDA;
     return options;
 }
@@ -248,4 +254,13 @@ mbopt_status mbopt_cells_make(mbopt_study *study)
         status = plan_cell(study, cell);
     }
     return status;
+}
+
+void mbopt_cells_post_rates(mbopt_study *study)
+{
+    for (mbopt_cell *cell = study->cells; cell < study->cells + study->cell_count; cell++) {
+        MBOPT_POST(&study->crew, 0, cell->low_rung);
+        for (int i = 0; i < cell->shown.rate_count; i++)
+            MBOPT_POST(&study->crew, 0, cell->rates[i]->lr);
+    }
 }

@@ -18,21 +18,16 @@ static const double LEAST_RATIO = 0.1, MOST_RATIO = 4.0;
 /* One run's pending points. */
 typedef struct {
     const mbopt_squad *squad;
-    int index;
+    mbopt_member *member;
     mbopt_estimate *estimates; /* from the first pending point; with the penalty in the tangent */
     int pick;                  /* the point to take exactly next, or 0 */
 } stretch;
 
-static mbopt_member *member_of(const stretch *run)
-{
-    return &run->squad->members[run->index];
-}
-
 static void record_exact(const mbopt_study *study, const stretch *run, int point, double loss)
 {
-    mbopt_member *member = member_of(run);
+    mbopt_member *member = run->member;
     mbopt_goal *goal = member->cell->goal;
-    const float *weights = mbopt_snapshot(study, run->squad, point, run->index);
+    const float *weights = mbopt_snapshot(study, run->squad, point, run->member->slot);
     const double objective =
         loss + mbopt_penalty(study->problem, weights, goal->l2, study->options.l1);
     member->objectives[point] = objective;
@@ -57,7 +52,7 @@ static mbopt_status take_picks(const mbopt_study *study, const stretch *runs, in
     for (int64_t i = 0, next = 0; i < count; i++)
         if (runs[i].pick)
             memcpy(weights + size * next++,
-                   mbopt_snapshot(study, runs[i].squad, runs[i].pick, runs[i].index),
+                   mbopt_snapshot(study, runs[i].squad, runs[i].pick, runs[i].member->slot),
                    size * sizeof *weights);
     const mbopt_status status =
         study->session->backend->mean_losses(study->session, weights, *picks, losses);
@@ -68,21 +63,21 @@ static mbopt_status take_picks(const mbopt_study *study, const stretch *runs, in
     return status;
 }
 
-/* The runs that have not ended, or NULL. */
-static stretch *list_runs(mbopt_arena *arena, mbopt_squad *const *squads, int squad_count,
-                          int64_t *count)
+/* This worker's runs that have not ended, or NULL. */
+static stretch *list_runs(const mbopt_study *study, mbopt_arena *arena, mbopt_squad *const *squads,
+                          int squad_count, int64_t *count)
 {
     int64_t members = 0;
     for (int i = 0; i < squad_count; i++)
-        members += squads[i]->member_count;
+        members += squads[i]->own_count;
     stretch *runs;
     *count = 0;
     if (!MBOPT_NEW(arena, runs, members))
         return NULL;
     for (int i = 0; i < squad_count; i++)
         for (int j = 0; j < squads[i]->member_count; j++)
-            if (!mbopt_member_has_ended(&squads[i]->members[j]))
-                runs[(*count)++] = (stretch){.squad = squads[i], .index = j};
+            if (mbopt_member_is_in_hand(study, &squads[i]->members[j]))
+                runs[(*count)++] = (stretch){squads[i], .member = &squads[i]->members[j]};
     return runs;
 }
 
@@ -96,19 +91,20 @@ static mbopt_status estimate_squad(const mbopt_study *study, mbopt_arena *arena,
     const int64_t pending = squad->reached - squad->measured;
     double *losses;
     mbopt_estimate *estimates;
-    if (!MBOPT_NEW(arena, losses, pending * squad->member_count) ||
+    if (!MBOPT_NEW(arena, losses, pending * squad->own_count) ||
         !MBOPT_NEW(arena, estimates, pending * count))
         return MBOPT_NO_MEMORY;
     const mbopt_status status =
         pending ? session->backend->mean_losses(session, squad->snapshots,
-                                                pending * squad->member_count, losses)
+                                                pending * squad->own_count, losses)
                 : MBOPT_OK;
     for (int64_t i = 0; !status && i < count; i++) {
-        const mbopt_goal *goal = member_of(&runs[i])->cell->goal;
+        const mbopt_goal *goal = runs[i].member->cell->goal;
         runs[i].estimates = estimates + i * pending;
         for (int j = 0; j < pending; j++) {
-            const double loss = losses[j * squad->member_count + runs[i].index];
-            const float *weights = mbopt_snapshot(study, squad, squad->measured + j, runs[i].index);
+            const double loss = losses[j * squad->own_count + runs[i].member->slot];
+            const float *weights =
+                mbopt_snapshot(study, squad, squad->measured + j, runs[i].member->slot);
             if (!sample->session) {
                 record_exact(study, &runs[i], squad->measured + j, loss);
                 continue;
@@ -125,23 +121,47 @@ static mbopt_status estimate_squad(const mbopt_study *study, mbopt_arena *arena,
 static double ratio_at(const stretch *run, int point)
 {
     const mbopt_estimate estimate = run->estimates[point - run->squad->measured];
-    const double objective = member_of(run)->objectives[point];
-    if (!member_of(run)->exact[point] || !(estimate.bend > 1e-5 * objective))
+    const double objective = run->member->objectives[point];
+    if (!run->member->exact[point] || !(estimate.bend > 1e-5 * objective))
         return NAN;
     return fmin(fmax((objective - estimate.tangent) / estimate.bend, LEAST_RATIO), MOST_RATIO);
 }
 
 /* Errors are far larger where rare features carry the gap, so they are learnt, near the target. */
-static void learn_error(const stretch *run, int point)
+static void learn_error(const mbopt_study *study, const stretch *run, double *lessons)
 {
-    mbopt_goal *goal = member_of(run)->cell->goal;
+    const int point = run->pick;
+    const mbopt_goal *goal = run->member->cell->goal;
     const double ratio = ratio_at(run, point);
     const double tangent = run->estimates[point - run->squad->measured].tangent;
-    if (isnan(ratio) ||
-        member_of(run)->objectives[point] - tangent > 3.0 * (goal->target - tangent))
+    if (isnan(ratio) || run->member->objectives[point] - tangent > 3.0 * (goal->target - tangent))
         return;
-    goal->squared_errors += log(ratio) * log(ratio);
-    goal->error_count++;
+    lessons[2 * (goal - study->goals)] += log(ratio) * log(ratio);
+    lessons[2 * (goal - study->goals) + 1]++;
+}
+
+/* Every worker learns from the picks of all, so that the next are those that one would make alone.
+ * `picks` becomes their total. */
+static mbopt_status learn_errors(mbopt_study *study, const stretch *runs, int64_t count,
+                                 int64_t *picks)
+{
+    const int64_t last = 2 * (int64_t)study->grid.penalty_count;
+    double *lessons = calloc(last + 1, sizeof *lessons);
+    if (!lessons)
+        return MBOPT_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++)
+        if (runs[i].pick)
+            learn_error(study, &runs[i], lessons);
+    lessons[last] = (double)*picks;
+    const mbopt_status status =
+        mbopt_ranks_reduce(study->crew.ranks, MBOPT_ADD_DOUBLES, lessons, last + 1);
+    for (int64_t i = 0; i < study->grid.penalty_count; i++) {
+        study->goals[i].squared_errors += lessons[2 * i];
+        study->goals[i].error_count += (int64_t)lessons[2 * i + 1];
+    }
+    *picks = (int64_t)lessons[last];
+    free(lessons);
+    return status;
 }
 
 static double typical_error(const mbopt_goal *goal)
@@ -153,7 +173,7 @@ static double typical_error(const mbopt_goal *goal)
 /* Corrects the estimate at a point by the nearest exact one, and returns the least it could be. */
 static double correct(const stretch *run, int point)
 {
-    mbopt_member *member = member_of(run);
+    mbopt_member *member = run->member;
     const int first = run->squad->measured, end = run->squad->reached;
     double ratio = member->bend_point ? member->bend_ratio : 1.0;
     double distance = member->bend_point ? (double)(point - member->bend_point) : INFINITY;
@@ -174,7 +194,7 @@ static double correct(const stretch *run, int point)
 /* The likely arrival comes first, since knowing it settles most of the points before it. */
 static void pick_next(stretch *run)
 {
-    mbopt_member *member = member_of(run);
+    mbopt_member *member = run->member;
     const mbopt_squad *squad = run->squad;
     const double target = member->cell->goal->target;
     const int last = squad->reached - 1;
@@ -200,8 +220,7 @@ static void pick_next(stretch *run)
         run->pick = last;
 }
 
-static mbopt_status gauge_runs(const mbopt_study *study, mbopt_arena *arena, stretch *runs,
-                               int64_t count)
+static mbopt_status gauge_runs(mbopt_study *study, mbopt_arena *arena, stretch *runs, int64_t count)
 {
     mbopt_status status = MBOPT_OK;
     for (int64_t first = 0, end = 0; !status && first < count; first = end) {
@@ -211,10 +230,11 @@ static mbopt_status gauge_runs(const mbopt_study *study, mbopt_arena *arena, str
     }
     for (int64_t i = 0; study->sample.session && i < count; i++) /* which may be exact already */
         runs[i].pick = runs[i].squad->reached - 1;
-    for (int64_t picks = 1; !status && picks > 0;) {
-        for (int64_t i = 0; i < count; i++)
-            if (runs[i].pick)
-                learn_error(&runs[i], runs[i].pick);
+    for (int64_t picks = 1; !status;) {
+        if (study->sample.session)
+            status = learn_errors(study, runs, count, &picks);
+        if (status || picks == 0)
+            break;
         for (int64_t i = 0; i < count; i++)
             pick_next(&runs[i]);
         status = take_picks(study, runs, count, &picks);
@@ -222,8 +242,8 @@ static mbopt_status gauge_runs(const mbopt_study *study, mbopt_arena *arena, str
     for (int64_t i = 0; !status && study->sample.session && i < count; i++)
         for (int point = runs[i].squad->measured; point < runs[i].squad->reached; point++)
             if (!isnan(ratio_at(&runs[i], point))) {
-                member_of(&runs[i])->bend_ratio = ratio_at(&runs[i], point);
-                member_of(&runs[i])->bend_point = point;
+                runs[i].member->bend_ratio = ratio_at(&runs[i], point);
+                runs[i].member->bend_point = point;
             }
     return status;
 }
@@ -242,7 +262,7 @@ static mbopt_status gauge(mbopt_study *study, mbopt_squad *const *squads, int sq
     const double began = mbopt_now();
     mbopt_arena arena = {0};
     int64_t count;
-    stretch *runs = list_runs(&arena, squads, squad_count, &count);
+    stretch *runs = list_runs(study, &arena, squads, squad_count, &count);
     const mbopt_status status = !runs       ? MBOPT_NO_MEMORY
                                 : only_ends ? gauge_ends(study, runs, count)
                                             : gauge_runs(study, &arena, runs, count);

@@ -1,4 +1,5 @@
-/* Gives squads' pending points their objectives, with few passes over all the rows. */
+/* Gives the pending points of this worker's runs their objectives, with few passes over all the
+ * rows. Every worker makes these calls, once the crew has met. */
 #pragma once
 
 #include "sweep/squad.h"

@@ -32,6 +32,29 @@ void mbopt_goal_note(const mbopt_study *study, mbopt_goal *goal, const float *we
     }
 }
 
+mbopt_status mbopt_goals_share_lowest(mbopt_study *study, bool with_weights)
+{
+    mbopt_crew *crew = &study->crew;
+    double *lowest; /* [goals][workers] */
+    if (!MBOPT_NEW(&study->scratch, lowest, (int64_t)study->grid.penalty_count * crew->count))
+        return MBOPT_NO_MEMORY;
+    for (int i = 0; i < study->grid.penalty_count * crew->count; i++) {
+        lowest[i] = study->goals[i / crew->count].lowest;
+        MBOPT_POST(crew, i % crew->count, lowest[i]);
+    }
+    const mbopt_status status = mbopt_crew_share(crew);
+    for (int i = 0; !status && i < study->grid.penalty_count; i++, lowest += crew->count) {
+        int best = 0;
+        for (int worker = 1; worker < crew->count; worker++)
+            best = lowest[worker] < lowest[best] ? worker : best;
+        study->goals[i].lowest = lowest[best];
+        if (with_weights)
+            mbopt_crew_post(crew, best, study->goals[i].lowest_weights,
+                            mbopt_snapshot_bytes(study, 1, 1));
+    }
+    return status ? status : mbopt_crew_share(crew);
+}
+
 static void name_rule(const mbopt_study *study, const char *rule)
 {
     study->findings->shown.target_rule = study->grid.target == MBOPT_AUTO ? rule : "as given";
@@ -62,7 +85,6 @@ static mbopt_status finish_goal(mbopt_study *study, mbopt_goal *goal, double obj
 /* Descent is counted from the intercept alone: from zero, most of it can be that trivial part. */
 static mbopt_status objective_without_features(mbopt_study *study, double *objective)
 {
-
     mbopt_problem bare = *study->problem;
     bare.rows = (mbopt_rows){bare.targets, .count = bare.rows.count}; /* none of which is read */
     bare.offsets = NULL;
@@ -81,6 +103,16 @@ static mbopt_status objective_without_features(mbopt_study *study, double *objec
     return status;
 }
 
+/* The last worker finds it, if a target needs it, while the first searches for an optimum. */
+static mbopt_status post_bare_objective(mbopt_study *study, double *objective)
+{
+    const int last = study->crew.count - 1;
+    MBOPT_POST(&study->crew, last, *objective);
+    return study->grid.target == MBOPT_AUTO && study->crew.self == last
+               ? objective_without_features(study, objective)
+               : MBOPT_OK;
+}
+
 static mbopt_status search_for_optimum(mbopt_study *study, mbopt_goal *goal)
 {
     float *weights = calloc(mbopt_weight_count(study->problem), sizeof *weights);
@@ -95,25 +127,40 @@ static mbopt_status search_for_optimum(mbopt_study *study, mbopt_goal *goal)
     return status;
 }
 
+/* The workers take the goals in turn. */
+static mbopt_status search_for_optima(mbopt_study *study)
+{
+    mbopt_crew *crew = &study->crew;
+    mbopt_status status = MBOPT_OK;
+    for (int i = 0; !status && i < study->grid.penalty_count; i++) {
+        mbopt_goal *goal = &study->goals[i];
+        if (!goal->searched && i % crew->count == crew->self && mbopt_crew_goes_on(crew))
+            status = search_for_optimum(study, goal);
+        MBOPT_POST(crew, i % crew->count, goal->converged);
+    }
+    return status;
+}
+
 mbopt_status mbopt_goals_from_optimum(mbopt_study *study)
 {
     const bool given = study->grid.target != MBOPT_AUTO;
     double bare = study->start;
     name_rule(study, "99% of the way from the intercept alone to the optimum");
-    mbopt_status status = given ? MBOPT_OK : objective_without_features(study, &bare);
+    mbopt_status status = post_bare_objective(study, &bare);
+    if (!status && (!given || study->sample.session))
+        status = search_for_optima(study);
+    if (!status)
+        status = mbopt_goals_share_lowest(study, study->sample.session != NULL);
+    if (study->crew.stopped && !study->crew.finished_runs)
+        return status;
     for (int i = 0; !status && i < study->grid.penalty_count; i++) {
         mbopt_goal *goal = &study->goals[i];
-        if (!mbopt_study_goes_on(study) && !study->finished_runs)
-            break;
-        if (!goal->searched && (!given || study->sample.session) && mbopt_study_goes_on(study))
-            status = search_for_optimum(study, goal);
         if (!given && !goal->converged)
             study->findings->shown.target_rule = "99% of the way from the intercept alone to where "
                                                  "train ends, which may be short of the optimum";
         /* The optimum itself is known only to about a part in a thousand. */
         const double slack = fmax(0.01 * (bare - goal->lowest), 1e-3 * goal->lowest);
-        if (!status)
-            status = finish_goal(study, goal, goal->lowest, slack);
+        status = finish_goal(study, goal, goal->lowest, slack);
     }
     return status;
 }
@@ -136,10 +183,15 @@ mbopt_status mbopt_goals_from_runs(mbopt_study *study, mbopt_squad *const *squad
     name_rule(study,
               "just above what every batch size reached, leaving out any that fell far behind");
     double bare = study->start;
-    mbopt_status status =
-        study->grid.target == MBOPT_AUTO ? objective_without_features(study, &bare) : MBOPT_OK;
+    mbopt_status status = post_bare_objective(study, &bare);
     if (!status)
         status = mbopt_gauge_ends(study, squads, count);
+    if (!status)
+        status = mbopt_squads_share(study, squads, count);
+    if (!status)
+        status = mbopt_goals_share_lowest(study, study->sample.session != NULL);
+    if (status)
+        return status;
     double *ends, *lowest;
     if (!MBOPT_NEW(&study->scratch, ends, study->grid.seeds) ||
         !MBOPT_NEW(&study->scratch, lowest, study->cell_count))

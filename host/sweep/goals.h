@@ -9,6 +9,9 @@ mbopt_status mbopt_goals_start(mbopt_study *study);
 void mbopt_goal_note(const mbopt_study *study, mbopt_goal *goal, const float *weights,
                      double objective);
 
+/* Gives every worker the lowest that any has noted. Only an anchor needs the weights there. */
+mbopt_status mbopt_goals_share_lowest(mbopt_study *study, bool with_weights);
+
 /* Before any squad runs: from a model trained to near the optimum, where one is needed. */
 mbopt_status mbopt_goals_from_optimum(mbopt_study *study);
 

@@ -130,9 +130,9 @@ mbopt_status mbopt_grid_import(const mbopt_options *given_options, const mbopt_g
                                mbopt_options *options, mbopt_grid *grid)
 {
     *grid = MBOPT_GRID_INIT;
-    mbopt_status status = mbopt_sized_import(given_grid, grid, "MBOPT_GRID_INIT");
+    mbopt_status status = mbopt_options_widen(given_options, options);
     if (!status)
-        status = mbopt_options_widen(given_options, options);
+        status = mbopt_sized_import(given_grid, grid, "MBOPT_GRID_INIT");
     if (!status)
         status = check_options(options);
     if (status)

@@ -14,7 +14,7 @@ static const char ONLY_TOUCHED[] = "runs touch the target, but do not end there"
 /* A sweep that has been stopped still takes a moment to conclude from what it has. */
 static bool has_time(mbopt_study *study)
 {
-    return mbopt_study_goes_on(study) || mbopt_now() < study->stopped_at + 1.0;
+    return mbopt_crew_goes_on(&study->crew) || mbopt_now() < study->crew.stopped_at + 1.0;
 }
 
 /* Starts the cell's best rate with room for `steps` steps. */
@@ -66,12 +66,15 @@ static mbopt_status time_cells(mbopt_study *study, mbopt_cell *cells)
 {
     enum { TURNS = 5 };
     mbopt_status status = MBOPT_OK;
-    for (int i = 0; !status && i < TURNS * study->batch_count && has_time(study); i++) {
+    const int timings = study->crew.self == 0 ? TURNS * study->batch_count : 0;
+    for (int i = 0; !status && i < timings && has_time(study); i++) {
         mbopt_cell *cell = &cells[i % study->batch_count];
         if (cell->shown.best && cell->shown.best->steps_to_target.median > 0.0)
             status = time_cell(study, cell);
     }
-    return status;
+    for (int i = 0; i < study->batch_count; i++)
+        MBOPT_POST(&study->crew, 0, cells[i].shown.seconds_to_target);
+    return status ? status : mbopt_crew_share(&study->crew);
 }
 
 /* One run again, stopping along its way to the target or its end, and then where it could end. */
@@ -88,8 +91,11 @@ typedef struct {
 
 static void add_point(replay *again, int64_t steps)
 {
-    if (again->count == 0 || steps > again->steps[again->count - 1])
-        again->steps[again->count++] = steps;
+    if (again->count > 0 && steps <= again->steps[again->count - 1])
+        return;
+    again->epochs[again->count] = mbopt_epochs_after(&again->cell->plan.method, steps);
+    again->exact[again->count] = true;
+    again->steps[again->count++] = steps;
 }
 
 /* The first seed that does what the recommendation will promise, or else any that is sound. */
@@ -146,12 +152,9 @@ static mbopt_status run_again(mbopt_study *study, replay *again, float *weights)
     }
     if (!status)
         status = session->backend->mean_losses(session, weights, again->count, again->objectives);
-    for (int i = 0; i < again->count; i++) {
+    for (int i = 0; i < again->count; i++)
         again->objectives[i] += mbopt_penalty(study->problem, weights + i * size,
                                               again->cell->goal->l2, study->options.l1);
-        again->epochs[i] = mbopt_epochs_after(&again->cell->plan.method, again->steps[i]);
-        again->exact[i] = true;
-    }
     return status;
 }
 
@@ -177,8 +180,6 @@ static mbopt_status find_noise_scales(const mbopt_study *study, replay *again, c
         }
         again->noise_scales[i] = length > 0.0 ? fmax(trace, 0.0) / length : NAN;
     }
-    again->curve = (mbopt_curve){again->noise_count, again->steps, again->epochs, again->objectives,
-                                 again->exact};
     return status;
 }
 
@@ -212,16 +213,8 @@ static void recommend(const mbopt_study *study, replay *again, mbopt_sweep_serie
     series->no_recommendation = NULL;
 }
 
-static mbopt_status replay_cell(mbopt_study *study, const mbopt_cell *cell,
-                                mbopt_sweep_series *series)
+static mbopt_status measure_replay(mbopt_study *study, replay *again, bool *in_time)
 {
-    replay *again;
-    if (!MBOPT_NEW(&study->findings->arena, again, 1))
-        return MBOPT_NO_MEMORY;
-    again->cell = cell;
-    again->run = choose_run(cell);
-    list_points(again);
-
     const int64_t size = mbopt_weight_count(study->problem);
     mbopt_arena arena = {0};
     float *weights;
@@ -230,15 +223,40 @@ static mbopt_status replay_cell(mbopt_study *study, const mbopt_cell *cell,
                                   MBOPT_NEW(&arena, gradients, again->noise_count * size)
                               ? run_again(study, again, weights)
                               : MBOPT_NO_MEMORY;
-    if (!status && has_time(study)) { /* else the run was cut short */
+    *in_time = !status && has_time(study); /* else the run was cut short */
+    if (*in_time)
         status = find_noise_scales(study, again, weights, gradients);
-        series->noise_curve = &again->curve;
-        series->noise_scales = again->noise_scales;
-        if (series->fastest)
-            recommend(study, again, series);
-    }
     mbopt_arena_free(&arena);
     return status;
+}
+
+static mbopt_status replay_cell(mbopt_study *study, const mbopt_cell *cell,
+                                mbopt_sweep_series *series, bool *in_time)
+{
+    replay *again;
+    if (!MBOPT_NEW(&study->findings->arena, again, 1))
+        return MBOPT_NO_MEMORY;
+    again->cell = cell;
+    again->run = choose_run(cell);
+    list_points(again);
+
+    mbopt_crew *crew = &study->crew;
+    *in_time = crew->self == 0 && has_time(study);
+    mbopt_status status = *in_time ? measure_replay(study, again, in_time) : MBOPT_OK;
+    MBOPT_POST(crew, 0, *in_time);
+    MBOPT_POST(crew, 0, again->objectives);
+    MBOPT_POST(crew, 0, again->noise_scales);
+    if (!status)
+        status = mbopt_crew_share(crew);
+    if (status || !*in_time)
+        return status;
+    again->curve = (mbopt_curve){again->noise_count, again->steps, again->epochs, again->objectives,
+                                 again->exact};
+    series->noise_curve = &again->curve;
+    series->noise_scales = again->noise_scales;
+    if (series->fastest)
+        recommend(study, again, series);
+    return MBOPT_OK;
 }
 
 /* Runs that went alone were timed as they went, and were `train`'s own already. */
@@ -288,16 +306,17 @@ mbopt_status mbopt_series_solo(mbopt_study *study, mbopt_cell *cells, mbopt_swee
         return recommend_lone_run(study, cells, series);
     mbopt_status status = time_cells(study, cells);
     const mbopt_cell *cell = next_fastest(study, cells, -1.0);
-    if (!status && !cell && best && has_time(study))
-        status = replay_cell(study, best, series); /* for its noise scales */
-    for (; !status && cell && !series->recommended && has_time(study);
+    bool in_time = true;
+    if (!status && !cell && best)
+        status = replay_cell(study, best, series, &in_time); /* for its noise scales */
+    for (; !status && cell && !series->recommended && in_time;
          cell = next_fastest(study, cells, cell->shown.seconds_to_target.median)) {
         series->fastest = &cell->shown;
-        status = replay_cell(study, cell, series);
+        status = replay_cell(study, cell, series, &in_time);
     }
     if (!series->recommended)
         series->fastest = NULL;
-    if (!series->noise_curve && study->findings->shown.stopped)
+    if (!series->noise_curve && study->crew.stopped)
         series->no_recommendation = "the sweep was stopped";
     return status;
 }

@@ -1,4 +1,5 @@
-/* What only a run by itself can show: its time, and that `train` will do as the sweep did. */
+/* What only a run by itself can show: its time, and that `train` will do as the sweep did.
+ * The first worker takes these, so that all the times are of one device. */
 #pragma once
 
 #include "sweep/study.h"

@@ -5,8 +5,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "sweep/cells.h"
-#include "sweep/validation.h"
-#include "train/objective.h"
 
 enum {
     MOST_MEMBERS = 4096,
@@ -15,10 +13,9 @@ enum {
     BYTES_PER_SEED = 256 << 10 /* a tile of rows */
 };
 
-int64_t mbopt_squad_snapshot_bytes(const mbopt_study *study, const mbopt_squad *squad, int points)
+int64_t mbopt_snapshot_bytes(const mbopt_study *study, int64_t runs, int points)
 {
-    return mbopt_weight_count(study->problem) * squad->member_count * points *
-           (int64_t)sizeof(float);
+    return mbopt_weight_count(study->problem) * runs * points * (int64_t)sizeof(float);
 }
 
 int64_t mbopt_squad_bytes(const mbopt_study *study, const mbopt_squad *squad)
@@ -26,14 +23,15 @@ int64_t mbopt_squad_bytes(const mbopt_study *study, const mbopt_squad *squad)
     const int64_t anchors = squad->cohort.method.anchor_period
                                 ? study->problem->rows.count * study->problem->outputs
                                 : 0;
-    return mbopt_squad_snapshot_bytes(study, squad, WORKING_COPIES + MBOPT_WINDOW) +
+    return mbopt_snapshot_bytes(study, squad->member_count, WORKING_COPIES + MBOPT_WINDOW) +
            anchors * squad->member_count * (int64_t)sizeof(float) +
            (int64_t)squad->cohort.seeds * BYTES_PER_SEED;
 }
 
 void mbopt_squad_drop_snapshots(const mbopt_study *study, mbopt_squad *squad)
 {
-    mbopt_pages_free(squad->snapshots, mbopt_squad_snapshot_bytes(study, squad, squad->window));
+    mbopt_pages_free(squad->snapshots,
+                     mbopt_snapshot_bytes(study, squad->own_count, squad->window));
     squad->snapshots = NULL;
 }
 
@@ -92,9 +90,9 @@ static bool fill_squad(mbopt_study *study, mbopt_squad *squad, entry *entries, i
     for (int i = 0; i < squad->member_count; i++) {
         entry *own = &entries[i % tuning_count];
         mbopt_member *member = &squad->members[i];
-        *member =
-            (mbopt_member){own->cell, &own->arrived, own->runs + first_seed + i / tuning_count,
-                           .arrival = INT_MAX, .checked = study->start};
+        *member = (mbopt_member){
+            own->cell,          &own->arrived,  own->runs + first_seed + i / tuning_count,
+            .arrival = INT_MAX, .end = INT_MAX, .checked = study->start};
         if (!MBOPT_NEW(kept, member->objectives, squad->points) ||
             !MBOPT_NEW(kept, member->exact, squad->points))
             return false;
@@ -172,101 +170,22 @@ mbopt_status mbopt_squads_form(mbopt_study *study, mbopt_squad **squads, int *co
     return MBOPT_OK;
 }
 
-/* The run ends at point `last`. If it overflowed there, its curve stops short of that. */
-static mbopt_status finish(mbopt_study *study, const mbopt_squad *squad, int index, int last)
+mbopt_status mbopt_squads_share(mbopt_study *study, mbopt_squad *const *squads, int count)
 {
-    mbopt_member *member = &squad->members[index];
-    mbopt_curve *curve;
-    if (!MBOPT_NEW(&study->findings->arena, curve, 1))
-        return MBOPT_NO_MEMORY;
-    const double objective = member->objectives[last];
-    const bool diverged = mbopt_ends_diverged(objective, study->start);
-    if (diverged || member->arrival > last)
-        member->arrival = INT_MAX;
-    const bool arrived = member->arrival != INT_MAX;
-    *curve = (mbopt_curve){last + (isfinite(objective) ? 1 : 0), squad->steps, squad->epochs,
-                           member->objectives, member->exact};
-    for (mbopt_sweep_run *run = member->run; run < member->run + squad->copies; run++)
-        *run = (mbopt_sweep_run){
-            .seed = run->seed,
-            .diverged = diverged,
-            .steps = squad->steps[last],
-            .epochs = squad->epochs[last],
-            .objective = isfinite(objective) ? objective : NAN,
-            .steps_to_target = arrived ? squad->steps[member->arrival] : MBOPT_NEVER,
-            .epochs_to_target = arrived ? squad->epochs[member->arrival] : NAN,
-            .curve = curve,
-        };
-    study->finished_runs += squad->copies;
-    const float *zeros = study->validator->model->trained; /* step 0 has no snapshot */
-    const mbopt_status status = mbopt_validate_run(
-        study, member->run, last ? mbopt_snapshot(study, squad, last, index) : zeros);
-    for (int copy = 1; copy < squad->copies; copy++)
-        member->run[copy].validation = member->run->validation;
-    return status;
-}
-
-static mbopt_status settle_member(mbopt_study *study, const mbopt_squad *squad, int index)
-{
-    mbopt_member *member = &squad->members[index];
-    const int last = squad->reached - 1;
-    for (int point = squad->measured; point <= last; point++)
-        if (!isfinite(member->objectives[point]))
-            return finish(study, squad, index, point);
-    bool converged = false;
-    if (mbopt_squad_checks_at(squad, last)) {
-        const mbopt_run run = {study->problem, &member->cell->plan, &member->cell->resolved,
-                               .session = study->session};
-        const double objective = member->objectives[last];
-        const mbopt_status status = mbopt_check_convergence(
-            &run, mbopt_snapshot(study, squad, last, index), objective,
-            mbopt_squad_is_over(squad) ? objective : member->checked, &converged);
-        member->checked = objective;
-        if (status)
-            return status;
+    mbopt_crew *crew = &study->crew;
+    for (int i = 0; i < count; i++) {
+        const int64_t first = squads[i]->measured, pending = squads[i]->reached - first;
+        for (int j = 0; j < squads[i]->member_count; j++) {
+            mbopt_member *member = &squads[i]->members[j];
+            if (mbopt_member_has_ended(member))
+                continue;
+            mbopt_crew_post(crew, member->worker, member->objectives + first,
+                            pending * (int64_t)sizeof(double));
+            mbopt_crew_post(crew, member->worker, member->exact + first, pending);
+            MBOPT_POST(crew, member->worker, member->arrival);
+            MBOPT_POST(crew, member->worker, member->end);
+            MBOPT_POST(crew, member->worker, member->validation);
+        }
     }
-    return converged || mbopt_squad_is_over(squad) ? finish(study, squad, index, last) : MBOPT_OK;
-}
-
-static void bring_end_closer(const mbopt_study *study, mbopt_squad *squad)
-{
-    bool all_arrived = true;
-    for (mbopt_member *member = squad->members; member < squad->members + squad->member_count;
-         member++) {
-        all_arrived &= member->arrival != INT_MAX;
-        if (member->arrival == INT_MAX || member->counted)
-            continue;
-        mbopt_arrived *arrived = member->arrived;
-        member->counted = true;
-        arrived->count += squad->copies;
-        arrived->slowest = mbopt_max(arrived->slowest, squad->steps[member->arrival]);
-        if (arrived->count == study->grid.seeds)
-            member->cell->soonest = fmin(member->cell->soonest, (double)arrived->slowest);
-    }
-    double enough = 0.0;
-    for (int tuning = 0; !all_arrived && tuning < squad->cohort.tuning_count; tuning++)
-        enough = fmax(enough, mbopt_cell_enough_steps(study, squad->members[tuning].cell));
-    /* At least one more point, since the last must be exact. */
-    while (squad->points > squad->reached + 1 && (double)squad->steps[squad->points - 2] >= enough)
-        squad->points--;
-}
-
-mbopt_status mbopt_squad_settle(mbopt_study *study, mbopt_squad *squad)
-{
-    bool all_ended = true;
-    for (int i = 0; i < squad->member_count; i++) {
-        const mbopt_status status =
-            mbopt_member_has_ended(&squad->members[i]) ? MBOPT_OK : settle_member(study, squad, i);
-        if (status)
-            return status;
-        all_ended &= mbopt_member_has_ended(&squad->members[i]);
-    }
-    squad->measured = squad->reached;
-    if (squad->model->until_arrival)
-        bring_end_closer(study, squad);
-    if (all_ended) {
-        squad->points = squad->reached;
-        mbopt_squad_drop_snapshots(study, squad);
-    }
-    return MBOPT_OK;
+    return mbopt_crew_share(crew);
 }

@@ -1,7 +1,8 @@
-/* A sweep while it is under way. */
+/* A sweep while it is under way, as one of its workers holds it. */
 #pragma once
 
 #include "sweep/arena.h"
+#include "sweep/crew.h"
 #include "sweep/sample.h"
 #include "train/plan.h"
 #include "train/validation.h"
@@ -34,7 +35,9 @@ typedef struct {
 typedef struct {
     mbopt_sweep_result shown;
     mbopt_arena arena; /* holds the tree */
+    bool on_cuda;      /* the first worker, where the runs are timed */
     char detail[320];
+    int64_t *worker_runs;
 } mbopt_findings;
 
 typedef struct {
@@ -54,12 +57,15 @@ typedef struct {
     mbopt_cell *cells; /* [penalties][optimizers][samplings][batch sizes] */
     int cell_count, batch_count;
 
-    double began, stopped_at;
-    int64_t runs, finished_runs;
+    mbopt_crew crew;
 } mbopt_study;
 
-/* Tells the caller how far the sweep is, and returns whether to go on. */
-bool mbopt_study_goes_on(mbopt_study *study);
+/* Counts runs that have just been put in the tree. */
+MBOPT_INLINE void mbopt_count_finished(mbopt_study *study, int worker, int runs)
+{
+    study->crew.finished_runs += runs;
+    study->findings->worker_runs[worker] += runs;
+}
 
 /* The point after step `steps`: as late as it can be, and be within a tenth of the step after. */
 MBOPT_INLINE int64_t mbopt_next_point(int64_t steps)

@@ -5,14 +5,14 @@
 #include "sweep/cells.h"
 #include "sweep/summary.h"
 
-mbopt_status mbopt_validate_run(mbopt_study *study, mbopt_sweep_run *run, const float *weights)
+mbopt_status mbopt_validate_run(mbopt_study *study, const float *weights, bool diverged,
+                                mbopt_validation *figures)
 {
-    run->validation = MBOPT_NOT_VALIDATED;
-    if (run->diverged || !study->options.validation)
+    *figures = MBOPT_NOT_VALIDATED;
+    if (diverged || !study->options.validation)
         return MBOPT_OK;
     const double began = mbopt_now();
-    const mbopt_status status =
-        mbopt_validate(study->validator, &study->options, weights, &run->validation);
+    const mbopt_status status = mbopt_validate(study->validator, &study->options, weights, figures);
     study->findings->shown.evaluation_seconds += mbopt_now() - began;
     return status;
 }

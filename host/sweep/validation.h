@@ -5,7 +5,8 @@
 
 /* Takes the weights at the end of a run. Its figures are NaN if it diverged, or there are no rows.
  */
-mbopt_status mbopt_validate_run(mbopt_study *study, mbopt_sweep_run *run, const float *weights);
+mbopt_status mbopt_validate_run(mbopt_study *study, const float *weights, bool diverged,
+                                mbopt_validation *figures);
 
 /* Chooses among the rates of the series' summarised `cells`. */
 mbopt_status mbopt_choose_in_series(mbopt_study *study, const mbopt_cell *cells,

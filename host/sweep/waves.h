@@ -6,6 +6,3 @@
 /* Stops early if the caller does. Unless it `settles` the squads as it goes, their windows must
  * hold all their points, which are left pending. */
 mbopt_status mbopt_waves_run(mbopt_study *study, mbopt_squad *squads, int count, bool settles);
-
-/* Gauges and settles squads that have reached the end of their windows. */
-mbopt_status mbopt_squads_settle(mbopt_study *study, mbopt_squad *const *squads, int count);

@@ -4,9 +4,10 @@ endif()
 
 add_executable(test_ranks test_ranks.c shares.c)
 add_executable(test_rank_failures test_rank_failures.c shares.c ../library/allocator.c)
+add_executable(test_rank_sweeps test_rank_sweeps.c shares.c ../library/allocator.c ../sweep/sweeps.c)
 set_source_files_properties(../library/allocator.c PROPERTIES
   COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin")
-foreach(program test_ranks test_rank_failures)
+foreach(program test_ranks test_rank_failures test_rank_sweeps)
   target_link_libraries(${program} PRIVATE test_training_support MPI::MPI_C)
 endforeach()
 
@@ -24,5 +25,6 @@ endfunction()
 set(three ${MPIEXEC_EXECUTABLE} -n 3)
 mbopt_add_job_test(ranks_cpu host ${three} $<TARGET_FILE:test_ranks> device=cpu)
 mbopt_add_job_test(rank_failures host ${three} $<TARGET_FILE:test_rank_failures>)
+mbopt_add_job_test(rank_sweeps host ${three} $<TARGET_FILE:test_rank_sweeps>)
 mbopt_add_job_test(cli_ranks host
   ${CMAKE_CURRENT_SOURCE_DIR}/ranks.sh $<TARGET_FILE:mbopt_program> ${MPIEXEC_EXECUTABLE})

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: ranks.sh PROGRAM MPIRUN [FLAG...]
-# `mbopt train` under mpirun. The flags say where it trains; with none, on the CPU.
+# `mbopt train` and `mbopt sweep` under mpirun. The flags say where it trains; with none, on the CPU.
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/../cli/harness.sh"
 mpirun=$2 where=("${@:3}")
@@ -86,6 +86,16 @@ test_ranks_with_different_files_are_refused() {
     "$mpirun" -n 1 "$program" train rows : -n 1 "$program" train fewer >out 2>err || status=$?
     ((status == 1)) || fail "status $status"
     said_once 'give every rank the same file'
+}
+
+test_the_first_rank_reports_a_sweep_that_all_have_run() {
+    local flags=(sweep "${where[@]}" three.svm --batch-size '4,16' --lr '0.03,0.3' --steps 20 --json)
+    mbopt 0 "${flags[@]}" -o alone
+    "$mpirun" -n 1 "$program" "${flags[@]}" -o first : -n 2 "$program" "${flags[@]}" -o others \
+        >out 2>err </dev/null || fail "status $?"
+    satisfies '.runs == 20 and (.worker_runs | length == 3 and all(. > 0))'
+    absent others
+    diff <(cut -d, -f1-7,9- alone/runs.csv) <(cut -d, -f1-7,9- first/runs.csv)
 }
 
 test_alone_keeps_processes_apart() {

@@ -12,3 +12,7 @@ foreach(threads 1 3 16)
   mbopt_add_test(together_${threads}_threads host test_together device=cpu threads=${threads})
 endforeach()
 mbopt_add_test(together_any_engine cuda test_together device=cuda)
+
+mbopt_add_suite_program(cards)
+mbopt_add_test(sweep_cards cuda test_cards)
+set_tests_properties(sweep_cards PROPERTIES ENVIRONMENT GPUSIM_DEVICES=3)

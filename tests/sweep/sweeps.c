@@ -51,6 +51,44 @@ double trained_objective(const table *data, const mbopt_options *options)
     return objective;
 }
 
+static void assert_same_figure(double a, double b)
+{
+    if (!isnan(a) || !isnan(b))
+        ASSERT_NEAR(a, b, 1e-3 * fabs(b));
+}
+
+void assert_same_runs(const mbopt_sweep_result *a, const mbopt_sweep_result *b)
+{
+    CU_ASSERT_FATAL(a->runs == b->runs && a->runs > 0);
+    CU_ASSERT_STRING_EQUAL(a->target_rule, b->target_rule);
+    leaf one, other;
+    for (int i = 0; (one = leaf_at(a, i)).run && (other = leaf_at(b, i)).run; i++) {
+        CU_ASSERT(one.rate->lr == other.rate->lr && one.run->seed == other.run->seed);
+        CU_ASSERT_EQUAL(one.rate == one.batch->best, other.rate == other.batch->best);
+        CU_ASSERT_EQUAL(one.run->steps, other.run->steps);
+        CU_ASSERT_EQUAL(one.run->steps_to_target, other.run->steps_to_target);
+        CU_ASSERT_EQUAL_FATAL(one.run->curve->count, other.run->curve->count);
+        for (int point = 0; point < one.run->curve->count; point++)
+            assert_same_figure(one.run->curve->objectives[point],
+                               other.run->curve->objectives[point]);
+        assert_same_figure(one.run->objective, other.run->objective);
+        assert_same_figure(one.run->validation.loss, other.run->validation.loss);
+        assert_same_figure(one.series->target, other.series->target);
+        assert_same_figure(one.series->lowest, other.series->lowest);
+    }
+}
+
+void assert_all_worked(const mbopt_sweep_result *result, int workers)
+{
+    CU_ASSERT_EQUAL_FATAL(result->workers, workers);
+    int64_t runs = 0;
+    for (int i = 0; i < workers; i++) {
+        CU_ASSERT(result->worker_runs[i] > 0);
+        runs += result->worker_runs[i];
+    }
+    CU_ASSERT_EQUAL(runs, result->runs);
+}
+
 bool stop_at_nth_call(const mbopt_progress *progress, void *calls_left)
 {
     (void)progress;

@@ -27,5 +27,11 @@ mbopt_options options_of(const leaf *at, const mbopt_options *options);
 /* What mbopt_train() ends at; NaN if it diverges. */
 double trained_objective(const table *data, const mbopt_options *options);
 
+/* The two have the same runs and arrivals, and their figures differ by no more than rounding. */
+void assert_same_runs(const mbopt_sweep_result *a, const mbopt_sweep_result *b);
+
+/* Each of this many workers took some of the runs. */
+void assert_all_worked(const mbopt_sweep_result *result, int workers);
+
 /* For on_progress, with an int as its context. */
 bool stop_at_nth_call(const mbopt_progress *progress, void *calls_left);
