@@ -107,7 +107,9 @@ static mbopt_status restore_anchors(const mbopt_run *run, int64_t step, float *s
     mbopt_status status = move_snapshot(mbopt_stash_get, stash, run, snapshot);
     if (!status)
         status = load(run, &(mbopt_state){.weights = snapshot}, step, NULL);
-    const int64_t end = step + 1;
+    int64_t end = step + 1;
+    if (!status) /* for its vote, as steps take none */
+        status = mbopt_ranks_least(run->problem->ranks, &end);
     mbopt_leg leg = {.first = step, .stops = &end, .stop_count = 1};
     return status ? status : mbopt_run_steps(run, &leg);
 }

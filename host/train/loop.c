@@ -84,6 +84,8 @@ static mbopt_status step(loop *own, int64_t first, int64_t *end)
         if (mbopt_anchors_at(method, first))
             status = session->backend->fetch(session, &(mbopt_state){.weights = own->snapshot});
     }
+    if (!status) /* the last vote before the steps, so nothing that may fail comes after it */
+        status = mbopt_ranks_least(own->run->problem->ranks, end);
     mbopt_leg leg = {.first = first, .stops = end, .stop_count = 1};
     mbopt_average_add_stops(&own->average, &leg);
     *end = leg.stops[leg.stop_count - 1];
@@ -131,9 +133,7 @@ static mbopt_status take_chunk(loop *own, int64_t planned)
     end = mbopt_min(end, mbopt_checkpoint_next(own->record));
     end = mbopt_min(end, mbopt_read_ahead_from(&own->ahead, first));
 
-    mbopt_status status = mbopt_ranks_least(run->problem->ranks, &end);
-    if (!status)
-        status = step(own, first, &end);
+    mbopt_status status = step(own, first, &end);
     mbopt_point point = {end, mbopt_epochs_after(&run->plan->method, end), NULL, NAN};
     if (!status && (end == check || end == noted))
         status = fetch(own, &(mbopt_state){.weights = own->weights});
