@@ -12,6 +12,7 @@
 #include "train/objective.h"
 #include "train/plan.h"
 #include "train/problem.h"
+#include "train/read_ahead.h"
 #include "train/scaling.h"
 #include "train/share.h"
 #include "train/weighting.h"
@@ -148,6 +149,7 @@ mbopt_status mbopt_prepare(const mbopt_data *data, mbopt_options *options,
                            const mbopt_model *earlier, bool recentres, mbopt_prepared *prepared)
 {
     *prepared = (mbopt_prepared){0};
+    mbopt_remark_on_sampling(&data->rows, options);
     mbopt_trimmer_watch_rows(&prepared->trimmer, data);
     mbopt_trimmer_watch_rows(&prepared->trimmer, options->validation);
     if (data->rows.on_card)

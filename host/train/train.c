@@ -8,7 +8,6 @@
 #include "train/devices.h"
 #include "train/loop.h"
 #include "train/prepare.h"
-#include "train/read_ahead.h"
 #include "train/resume.h"
 #include "train/share.h"
 #include "train/unused.h"
@@ -127,7 +126,6 @@ static mbopt_status train(const mbopt_model *earlier, const mbopt_data *data,
     const mbopt_origin first = *origin;
     mbopt_prepared prepared = {0};
     mbopt_plan plan;
-    mbopt_remark_on_sampling(&data->rows, options);
     mbopt_status status = mbopt_agree_on_options(options);
     if (!status)
         status = mbopt_prepare(data, options, earlier, origin->recentres, &prepared);
