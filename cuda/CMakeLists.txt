@@ -1,12 +1,11 @@
 # A module that libmbopt loads on demand: linking cuBLAS would slow every start, and the same
 # install must work on a machine that has no CUDA.
 add_library(mbopt-cuda MODULE
-  access.cu cohort.cpp module.cpp passes.cpp rows.cpp session.cpp
+  access.cu cohort.cpp courier.cpp module.cpp passes.cpp rows.cpp session.cpp staged_engine.cpp
   runtime/budget.cpp runtime/card.cpp runtime/conveyor.cpp runtime/exchange.cpp
   kernels/draw.cu kernels/losses.cu kernels/pack.cu kernels/snapshot.cu
-  cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/step.cu
+  cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/members.cu cublas/step.cu
   fused/cost.cpp fused/fused_engine.cpp fused/planning.cpp fused/sharing.cpp
-  fused/staged_engine.cpp
   fused/registers/layout.cpp fused/tiled/layout.cpp
   fused/instances/block.cu fused/instances/cluster.cu
   fused/instances/grid.cu fused/instances/warp.cu

@@ -1,10 +1,10 @@
 #include "cohort.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cublas/cublas_engine.h"
 #include "fused/fused_engine.h"
-#include "fused/staged_engine.h"
 #include "kernels/launchers.h"
 
 namespace mbopt {
@@ -46,67 +46,113 @@ std::vector<mbopt_tuning> tunings_by_output(const Job &job, const mbopt_cohort &
     return tunings;
 }
 
+/* A guess, which only sets the length of a chunk. */
+double exchange_seconds(int64_t weights)
+{
+    constexpr double LATENCY = 30e-6;
+    return LATENCY + 8.0 * static_cast<double>(weights) / MBOPT_UPLOAD_BYTES_PER_SECOND;
+}
+
 } // namespace
 
 Cohort::Cohort(const Setting &setting, const mbopt_cohort &cohort, cudaStream_t side_stream)
-    : method(cohort.method), seeds(cohort.seeds),
-      most_ids(MAX_IDS / setting.cohorts / (setting.rows.borrowed() ? 8 : 1))
+    : setting(setting), method(cohort.method), seeds(cohort.seeds)
 {
-    const Card &card = setting.card;
-    const int64_t batch_size = method.sampler.batch_size;
-    const mbopt_problem *borrowed = setting.rows.borrowed();
+    const mbopt_sampler &sampler = method.sampler;
+    const bool has_ranks = setting.exchange.ranks != nullptr;
     job.problem = setting.rows.problem;
     job.rule = method.rule;
     const Job by_seed = with_teams(job, seeds, cohort.tuning_count, cohort.tuning_count);
+    const int64_t step_rows =
+        has_ranks ? Members::usual(sampler, job.problem.count) : sampler.batch_size;
     const double cublas_seconds =
-        cublas_step_seconds(card, by_seed, batch_size) * turn_penalty(setting.cohorts);
+        cublas_step_seconds(setting, by_seed, step_rows) * turn_penalty(setting.cohorts);
 
     const bool asks_for_fused = mbopt_asks_for_fused(&setting.options);
     if (asks_for_fused && method.anchor_period)
         throw Failure(MBOPT_ERR_DEVICE, "the fused engine has no place for the slopes that svrg "
                                         "keeps for each row; use --engine cublas");
-    std::optional<FusedJob> fused;
+    if (asks_for_fused && has_ranks)
+        throw Failure(MBOPT_ERR_DEVICE, "the fused engine takes many steps in one launch, so it "
+                                        "cannot sum across ranks; use --engine cublas");
     // The fused engine needs a whole step's rows packed at once, where cuBLAS takes them in slabs.
-    const bool would_copy = borrowed && 4 * job.problem.width * batch_size * seeds > STAGE_BYTES;
-    if (asks_for_fused ||
-        (setting.options.engine != MBOPT_ENGINE_CUBLAS && !would_copy && !method.anchor_period))
-        fused = choose_fused_job(setting, job, cohort);
-    if (asks_for_fused && !fused)
-        throw Failure(MBOPT_ERR_DEVICE,
-                      "the team asked for cannot run this shape on " + card.name +
-                          ": clusters need sm_90, a warp or a cluster needs its rows and weights "
-                          "to fit in shared memory, and a grid needs room for every seed at once");
+    if (asks_for_fused || (setting.options.engine != MBOPT_ENGINE_CUBLAS && !has_ranks &&
+                           !method.anchor_period && (job.problem.rows || can_stage())))
+        start_fused(cohort, asks_for_fused ? INFINITY : cublas_seconds, side_stream);
+    if (!stepper && has_ranks)
+        start_cublas(cohort, by_seed, Members::most(sampler, job.problem.count),
+                     cublas_seconds + setting.rows.transit_seconds(step_rows) +
+                         exchange_seconds(snapshot_size(by_seed)));
+    else if (!stepper)
+        start_cublas(cohort, by_seed, step_rows,
+                     cublas_seconds + setting.rows.transit_seconds(step_rows * seeds));
+    detail += setting.rows.describe();
 
-    if (fused && (asks_for_fused || fused->choice.step_seconds < cublas_seconds)) {
-        try {
-            const FusedPlan &plan = fused->choice.plan;
-            stream = fused->choice.takes_turns ? setting.main_stream : side_stream;
-            allocate_job(fused->job, cohort, plan.slots(), fused->choice.step_seconds);
-            stepper = borrowed ? make_staged_engine(*borrowed, job, plan,
-                                                    STAGE_BYTES / setting.cohorts, stream)
-                               : make_fused_engine(job, plan, stream);
-            stepper->run(0, 0); // a launch that is refused shows now, while there is another way
-            engine = "fused";
-            detail = card.name + ", " + describe(plan);
-        } catch (const Failure &) {
-            if (asks_for_fused)
-                throw;
-            stepper.reset();
-        }
-    }
-    if (!stepper) {
-        stream = setting.main_stream;
-        allocate_job(by_seed, cohort, batch_size, cublas_seconds);
-        if (method.anchor_period)
-            anchors = std::make_unique<Anchors>(job, setting.rows, setting.blas, stream);
-        stepper = make_cublas_engine(card, job, borrowed, anchors.get(), method.sampler,
-                                     setting.blas, stream);
-        engine = "cublas";
-        detail = card.name;
-    }
     // CUDA loads kernels at their first use, which should not count as training.
     take_snapshot(job, nullptr, overflow.get(), stream);
     wait(stream, "starting");
+}
+
+/* Leaves no stepper if it would be slower or cannot run, unless it was asked for. */
+void Cohort::start_fused(const mbopt_cohort &cohort, double rival_seconds, cudaStream_t side_stream)
+{
+    const bool was_asked_for = mbopt_asks_for_fused(&setting.options);
+    const std::optional<FusedJob> fused = choose_fused_job(setting, job, cohort);
+    if (was_asked_for && !fused)
+        throw Failure(MBOPT_ERR_DEVICE,
+                      "the team asked for cannot run this shape on " + setting.card.name +
+                          ": clusters need sm_90, a warp or a cluster needs its rows and weights "
+                          "to fit in shared memory, and a grid needs room for every seed at once");
+    if (!fused || fused->choice.step_seconds >= rival_seconds)
+        return;
+    try {
+        const FusedPlan &plan = fused->choice.plan;
+        const bool takes_turns = fused->choice.takes_turns || setting.rows.home == Home::HOST;
+        stream = takes_turns ? setting.main_stream : side_stream;
+        allocate_job(fused->job, cohort, plan.slots(),
+                     fused->choice.step_seconds +
+                         setting.rows.transit_seconds(plan.slots() * seeds));
+        const auto make = [&](const Job &on) { return make_fused_engine(on, plan, stream); };
+        stepper = job.problem.rows ? make(job) : staged(make);
+        stepper->run(0, 0); // a launch that is refused shows now, while there is another way
+        engine = "fused";
+        detail = setting.card.name + ", " + describe(plan);
+    } catch (const Failure &) {
+        if (was_asked_for)
+            throw;
+        stepper.reset();
+    }
+}
+
+void Cohort::start_cublas(const mbopt_cohort &cohort, const Job &shape, int64_t slots,
+                          double step_seconds)
+{
+    stream = setting.main_stream;
+    allocate_job(shape, cohort, slots, step_seconds);
+    if (method.anchor_period)
+        anchors = std::make_unique<Anchors>(job, setting);
+    if (setting.exchange.ranks)
+        members = std::make_unique<Members>(method, setting.rows.given, job.draws, chunk_steps,
+                                            setting.exchange, stream);
+    const auto make = [&](const Job &on) {
+        return make_cublas_engine(setting, on, method.sampler, anchors.get(), members.get());
+    };
+    // On a stage, many small steps share one parcel and one graph.
+    stepper = setting.rows.home == Home::HOST && !members && can_stage() ? staged(make) : make(job);
+    engine = "cublas";
+    detail = setting.card.name;
+}
+
+bool Cohort::can_stage() const
+{
+    return 4 * job.problem.width * method.sampler.batch_size * seeds <=
+           std::min(STAGE_BYTES, setting.portion());
+}
+
+std::unique_ptr<Engine> Cohort::staged(const EngineMaker &make) const
+{
+    const int64_t bytes = std::min(STAGE_BYTES / setting.cohorts, setting.portion());
+    return make_staged_engine(setting.rows, job, bytes, make, stream);
 }
 
 /* Also draws the first step. */
@@ -126,14 +172,39 @@ void Cohort::allocate_job(const Job &shape, const mbopt_cohort &cohort, int64_t 
     copy_async(tunings.get(), by_output.data(), outputs, cudaMemcpyHostToDevice, stream);
     job.tunings = tunings.get();
 
-    chunk_steps = std::max<int64_t>(
-        1, std::min({static_cast<int64_t>(MBOPT_CHUNK_SECONDS / step_seconds),
-                     most_ids / (slots * seeds), method.timetable.planned_steps}));
-    ids = allocate<mbopt_row_id>(seeds * chunk_steps * slots, "row indices");
+    // Each step has its ids or their places on a stage, or both, and its rate.
+    const int64_t most_ids = MAX_IDS / setting.cohorts / (job.problem.rows ? 1 : 8);
+    const int64_t step_bytes =
+        4 * slots * seeds + int64_t{sizeof(mbopt_step)} + Members::step_bytes(method.sampler);
+    chunk_steps =
+        std::max<int64_t>(1, std::min({static_cast<int64_t>(MBOPT_CHUNK_SECONDS / step_seconds),
+                                       most_ids / (slots * seeds), setting.portion() / step_bytes,
+                                       method.timetable.planned_steps}));
+    const int64_t id_count = seeds * chunk_steps * slots;
+    ids.reset();
+    if (setting.rows.home == Home::HOST)
+        host_ids = allocate_pinned<mbopt_row_id>(id_count, "row indices");
+    else
+        ids = allocate<mbopt_row_id>(id_count, "row indices");
     steps = allocate<mbopt_step>(chunk_steps, "the schedule");
-    job.draws = {ids.get(), steps.get(), slots, chunk_steps * slots};
-    draw_steps(method, seeds, 0, 1, job.draws, stream);
+    job.draws = {ids ? ids.get() : host_ids.get(), steps.get(), slots, chunk_steps * slots};
+
+    mbopt_method on_own_rows = method; // a rank's first step is only a trial
+    if (setting.exchange.ranks)
+        on_own_rows.sampler =
+            mbopt_sampler_make(MBOPT_SAMPLING_CYCLIC, 0, job.problem.count, slots, false);
+    draw_steps(on_own_rows, seeds, 0, 1, job.draws, stream);
     wait(stream, "starting"); // before `by_output` goes
+}
+
+void Cohort::draw(int64_t first, int64_t count)
+{
+    if (members)
+        members->draw(first, count);
+    else
+        draw_steps(method, seeds, first, count, job.draws, stream);
+    if (host_ids)
+        wait(stream, "drawing batches");
 }
 
 void Cohort::make_room(const mbopt_leg &leg)
@@ -145,8 +216,7 @@ void Cohort::make_room(const mbopt_leg &leg)
 void Cohort::queue(const mbopt_leg &leg)
 {
     const int64_t size = snapshot_size(job);
-    draw_steps(method, seeds, leg.first, leg.stops[leg.stop_count - 1] - leg.first, job.draws,
-               stream);
+    draw(leg.first, leg.stops[leg.stop_count - 1] - leg.first);
     int64_t step = leg.first;
     for (int stop = 0; stop < leg.stop_count; stop++) {
         for (int64_t end; step < leg.stops[stop]; step = end) {
@@ -162,6 +232,8 @@ void Cohort::queue(const mbopt_leg &leg)
 void Cohort::finish(mbopt_leg &leg)
 {
     int overflowed = 0;
+    if (members)
+        setting.exchange.wait(stream, "taking steps");
     if (snapshots)
         copy_async(leg.snapshots, snapshots, leg.stop_count * snapshot_size(job),
                    cudaMemcpyDeviceToHost, stream);

@@ -2,20 +2,10 @@
 #pragma once
 
 #include "cublas/anchors.h"
-#include "cublas/blas.h"
-#include "rows.h"
+#include "cublas/members.h"
+#include "staged_engine.h"
 
 namespace mbopt {
-
-/* What a session's cohorts have in common. */
-struct Setting {
-    const Card &card;
-    Rows &rows;
-    const mbopt_options &options;
-    const Blas &blas;
-    cudaStream_t main_stream; // cuBLAS's, and that of every cohort that takes the whole card
-    int cohorts;
-};
 
 class Cohort {
 public:
@@ -36,14 +26,21 @@ public:
     int64_t chunk_steps = 0;
 
 private:
+    void start_fused(const mbopt_cohort &cohort, double rival_seconds, cudaStream_t side_stream);
+    void start_cublas(const mbopt_cohort &cohort, const Job &shape, int64_t slots,
+                      double step_seconds);
     void allocate_job(const Job &shape, const mbopt_cohort &cohort, int64_t slots,
                       double step_seconds);
+    bool can_stage() const;
+    std::unique_ptr<Engine> staged(const EngineMaker &make) const;
+    void draw(int64_t first, int64_t count);
 
+    const Setting setting;
     const mbopt_method method;
     const int seeds;
-    const int64_t most_ids;
     cudaStream_t stream = nullptr;
     Job job = {};
+    Pinned<mbopt_row_id> host_ids; // in place of `ids`, for rows that stream
     Buffer<float> state;
     Buffer<mbopt_tuning> tunings;
     Buffer<int> overflow;
@@ -52,6 +49,7 @@ private:
     GrowingBuffer<float> snapshot_room;
     float *snapshots = nullptr;       // of the leg that is queued
     std::unique_ptr<Anchors> anchors; // null unless the rule is svrg
+    std::unique_ptr<Members> members; // null unless there are ranks
     std::unique_ptr<Engine> stepper;
 };
 

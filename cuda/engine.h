@@ -26,6 +26,7 @@ struct Problem {
     mbopt_loss loss;
     float delta;
     bool weighted;
+    int most_loss_parts = 32 << 10; // for each run; one block adds them up
 
     // A team's runs share their rows, so they are only more outputs.
     int runs;
@@ -67,15 +68,17 @@ struct Job {
     int teams, teams_per_seed;
 };
 
+inline int pad_outputs(int outputs)
+{
+    return outputs == 1 ? 1 : static_cast<int>(mbopt_round_up(outputs, OUTPUT_GROUP));
+}
+
 /* The job's shape when each of `seeds` has `tunings` runs, `runs_per_team` to a team. */
 inline Job with_teams(Job job, int seeds, int tunings, int runs_per_team)
 {
-    const auto padded = [](int outputs) {
-        return outputs == 1 ? 1 : static_cast<int>(mbopt_round_up(outputs, OUTPUT_GROUP));
-    };
     job.problem.runs = runs_per_team;
-    job.problem.run_pitch = padded(job.problem.outputs);
-    job.problem.padded_outputs = padded(runs_per_team * job.problem.run_pitch);
+    job.problem.run_pitch = pad_outputs(job.problem.outputs);
+    job.problem.padded_outputs = pad_outputs(runs_per_team * job.problem.run_pitch);
     job.teams_per_seed = tunings / runs_per_team;
     job.teams = seeds * job.teams_per_seed;
     return job;
@@ -92,7 +95,7 @@ public:
     virtual ~Engine() = default;
 
     /* Queues `steps` steps of the job's draws, from `first`: either 0, or where the last call
-     * ended. It neither allocates nor waits. */
+     * ended. It allocates nothing, and waits only to stream rows or to sum through MPI. */
     virtual void run(int64_t first, int64_t steps) = 0;
 };
 

@@ -19,14 +19,14 @@ public:
 
 private:
     template <typename Visit>
-    void average(const Problem &problem, int64_t most_rows, const float *weights, Visit visit,
+    void average(Problem problem, int64_t most_rows, const float *weights, Visit visit,
                  double *losses, double *second_moments);
 
     Rows &rows;
     const Blas &blas;
     cudaStream_t stream;
     GrowingBuffer<float> padded_weights, scores, gradient;
-    GrowingBuffer<double> sums;
+    GrowingBuffer<double> sums, long_sums;
 };
 
 } // namespace mbopt

@@ -7,14 +7,14 @@ namespace mbopt {
 DenseStore::DenseStore(const Card &card, const mbopt_problem &source, const mbopt_options &options,
                        Exchange &exchange, const Budget &budget, cudaStream_t stream)
     : card(card), options(options), exchange(exchange), budget(budget), stream(stream),
-      blas(card, stream), rows(source, stream), passes(rows, blas, stream)
+      blas(card, budget, stream), rows(source, options, budget, stream), passes(rows, blas, stream)
 {
 }
 
 std::unique_ptr<Cohort> DenseStore::make_cohort(const mbopt_cohort &wanted, int cohorts,
                                                 cudaStream_t side_stream)
 {
-    const Setting setting = {card, rows, options, blas, stream, cohorts};
+    const Setting setting = {card, rows, options, blas, exchange, stream, cohorts};
     return std::make_unique<Cohort>(setting, wanted, side_stream);
 }
 
@@ -44,6 +44,7 @@ SessionOn<Store>::SessionOn(Card described, const mbopt_problem &source,
     store.passes.mean_losses(std::vector<float>(mbopt_weight_count(&source)).data(), 1, &loss);
 
     free_bytes = store.spare_bytes(budget.left());
+    streams = store.streams();
     busy_seeds = INT64_MAX;
     snprintf(detail, sizeof detail, "%s", card.name.c_str());
 }

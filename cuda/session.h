@@ -29,6 +29,11 @@ struct DenseStore {
         return free;
     }
 
+    bool streams() const
+    {
+        return rows.home == Home::HOST;
+    }
+
     const Card &card;
     const mbopt_options &options;
     Exchange &exchange;

@@ -2,18 +2,17 @@
  * train/backend.h. */
 #pragma once
 
-#include "cublas/blas.h"
 #include "cublas/step.h"
-#include "rows.h"
+#include "setting.h"
 
 namespace mbopt {
 
 class Anchors {
 public:
-    /* The job has a team per seed. `rows` and `blas` work on `stream`, and must outlive this. */
-    Anchors(const Job &job, Rows &rows, const Blas &blas, cudaStream_t stream);
+    /* The job has a team per seed. What the setting refers to must outlive this. */
+    Anchors(const Job &job, const Setting &setting);
 
-    /* Queues the pass, at the weights as they will be by then. It neither allocates nor waits. */
+    /* Queues the pass, at the weights as they will be by then. It allocates nothing. */
     void set();
 
     /* From the slopes of `count` slots of a step, for each team. */
@@ -23,6 +22,7 @@ private:
     const Job job;
     Rows &rows;
     const Blas &blas;
+    Exchange &exchange;
     cudaStream_t stream;
     const int64_t slab_rows;
     const Buffer<float> anchors; // [teams][rows and the blank one][padded_outputs]

@@ -1,6 +1,8 @@
 /* cuBLAS is column-major, so it sees each of our row-major arrays transposed. */
 #include "cublas/blas.h"
 
+#include <algorithm>
+
 namespace mbopt {
 
 static constexpr float ONE = 1.0f, ZERO = 0.0f;
@@ -13,10 +15,12 @@ static void check(cublasStatus_t status, std::string_view doing)
                           cublasGetStatusString(status));
 }
 
-Blas::Blas(const Card &card, cudaStream_t stream)
+Blas::Blas(const Card &card, const Budget &budget, cudaStream_t stream)
 {
     // With a workspace of our own, of the size that NVIDIA advises, a graph holds no allocation.
-    const int64_t bytes = card.capability >= 90 ? 32 << 20 : 4 << 20;
+    constexpr int64_t LEAST_BYTES = 16 << 10; // with less, cuBLAS may refuse a product
+    const int64_t advised = card.capability >= 90 ? 32 << 20 : 4 << 20;
+    const int64_t bytes = std::clamp(budget.total() / 32, LEAST_BYTES, advised);
     workspace = allocate<char>(bytes, "cuBLAS");
     cublasHandle_t created;
     check(cublasCreate(&created), "starting");

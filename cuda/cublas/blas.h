@@ -19,7 +19,7 @@ constexpr int64_t SHORT_SUM_ROWS = 64 << 10;
 
 class Blas {
 public:
-    Blas(const Card &card, cudaStream_t stream);
+    Blas(const Card &card, const Budget &budget, cudaStream_t stream);
 
     /* Of `batch` products, each with matrices of its own that follow on from the last. */
     struct Shape {

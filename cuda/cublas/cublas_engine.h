@@ -3,19 +3,19 @@
 #pragma once
 
 #include "cublas/anchors.h"
-#include "cublas/blas.h"
-#include "engine.h"
+#include "cublas/members.h"
+#include "setting.h"
 
 namespace mbopt {
 
 /* An estimate from published figures. */
-double cublas_step_seconds(const Card &card, const Job &job, int64_t batch_size);
+double cublas_step_seconds(const Setting &setting, const Job &job, int64_t batch_size);
 
-/* The job has a team per seed. Its draws have one slot per row of a batch, and already hold a step.
- * `blas`, the rows if they are `borrowed`, and svrg's `anchors` must outlive the engine. */
-std::unique_ptr<Engine> make_cublas_engine(const Card &card, const Job &job,
-                                           const mbopt_problem *borrowed, const Anchors *anchors,
-                                           const mbopt_sampler &sampler, const Blas &blas,
-                                           cudaStream_t stream);
+/* The job has a team per seed. Its draws have a slot for each row that a step may have, and already
+ * hold a step. If it has no rows, the setting's are packed as they are needed. svrg's `anchors`, a
+ * rank's `members` and what the setting refers to must outlive the engine. */
+std::unique_ptr<Engine> make_cublas_engine(const Setting &setting, const Job &job,
+                                           const mbopt_sampler &sampler, const Anchors *anchors,
+                                           const Members *members);
 
 } // namespace mbopt

@@ -57,6 +57,26 @@ void take_slopes(const Problem &problem, const float *rows, int64_t count, float
     launch_over(items, stream, slopes_kernel, problem, rows, bundles, lane_bits, items, scores);
 }
 
+/* Split: one thread per weight. Past the intercept lies the tail, whose sums mean nothing. */
+static __global__ void carry_kernel(Problem problem, const float *__restrict__ gradient, bool adds,
+                                    double *__restrict__ sums, Mean mean)
+{
+    for (int64_t i = first_item(); i < problem.padded_outputs * problem.width; i += item_stride()) {
+        const double sum = sums[i] = gradient[i] + (adds ? sums[i] : 0.0);
+        if (mean.values)
+            mean.values[i] = i % problem.width <= problem.features
+                                 ? static_cast<float>(sum / static_cast<double>(mean.rows))
+                                 : 0.0f;
+    }
+}
+
+void carry_gradient(const Problem &problem, const float *gradient, bool adds, double *sums,
+                    Mean mean, cudaStream_t stream)
+{
+    launch_over(problem.padded_outputs * problem.width, stream, carry_kernel, problem, gradient,
+                adds, sums, mean);
+}
+
 /* The whole of any rule, with the penalty, in one pass.
  * Split: one thread per four weights.
  * Bytes: reads the gradient; reads and writes the weights and the state that the rule keeps. */

@@ -19,6 +19,16 @@ void gather_rows(const Job &job, StepNumber step, int64_t first, int64_t count, 
 void take_slopes(const Problem &problem, const float *rows, int64_t count, float *scores,
                  cudaStream_t stream);
 
+/* Where to write sums divided by `rows`, if anywhere. */
+struct Mean {
+    float *values;
+    int64_t rows;
+};
+
+/* Adds a slab's gradient to one team's float64 sums, or starts them. */
+void carry_gradient(const Problem &problem, const float *gradient, bool adds, double *sums,
+                    Mean mean, cudaStream_t stream);
+
 void apply_gradient(const Job &job, StepNumber step, const float *gradient, cudaStream_t stream);
 
 void advance_base(int64_t *base, int steps, cudaStream_t stream);

@@ -10,8 +10,8 @@ namespace mbopt {
 
 int64_t loss_parts(const Problem &problem, int64_t runs)
 {
-    constexpr int ENOUGH_THREADS = 128 << 10, MOST_FOR_ONE_BLOCK = 32 << 10;
-    return mbopt_min(mbopt_min(problem.count, MOST_FOR_ONE_BLOCK),
+    constexpr int ENOUGH_THREADS = 128 << 10;
+    return mbopt_min(mbopt_min(problem.count, problem.most_loss_parts),
                      mbopt_ceil_div(ENOUGH_THREADS, runs));
 }
 

@@ -50,6 +50,15 @@ void Exchange::agree() const
         throw Reported{ranks->verdict};
 }
 
+int64_t Exchange::least(int64_t own) const
+{
+    int64_t negated = -own;
+    agree();
+    if (ranks)
+        ranks->wire->reduce(ranks->link, MBOPT_MAX_INT64S, &negated, 1);
+    return -negated;
+}
+
 void Exchange::prepare(float *values, int64_t count, cudaStream_t stream)
 {
     if (!only_queues())

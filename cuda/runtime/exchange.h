@@ -24,6 +24,9 @@ public:
      * has, so it comes after whatever may fail and before any use of the wire. */
     void agree() const;
 
+    /* Agrees, and returns the least that any rank gives. */
+    int64_t least(int64_t own) const;
+
     /* While starting, after the last allocation: agrees, and makes ready for add() on up to `count`
      * values. NCCL connects at its first use, which is here, so `values` are overwritten. */
     void prepare(float *values, int64_t count, cudaStream_t stream);

@@ -21,6 +21,11 @@ struct Store {
     /* Of the card's free memory, what is left for runs. */
     int64_t spare_bytes(int64_t free) const;
 
+    bool streams() const
+    {
+        return !allowance.holds_rows;
+    }
+
     const Card &card;
     const mbopt_options &options;
     Exchange &exchange;

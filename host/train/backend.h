@@ -150,6 +150,9 @@ MBOPT_INLINE bool mbopt_asks_for_fused(const mbopt_options *options)
 /* Short enough for a progress bar, Ctrl-C and a display's watchdog. */
 #define MBOPT_CHUNK_SECONDS 0.05
 
+/* A guess at how fast rows are gathered on the host and reach a card. */
+#define MBOPT_UPLOAD_BYTES_PER_SECOND 10e9
+
 typedef struct {
     int64_t chunk_steps; /* the longest leg: about MBOPT_CHUNK_SECONDS */
     /* It forms a convoy with the cohort before it: they read the same rows in the same order, and
@@ -178,6 +181,7 @@ typedef struct mbopt_backend mbopt_backend;
 typedef struct {
     const mbopt_backend *backend;
     int64_t free_bytes; /* on the device, beside the rows */
+    bool streams;       /* the rows do not fit the device, and are sent at each use */
     int64_t busy_seeds; /* legs with this many seeds between them fill the device */
     const char *engine; /* of the first cohort; NULL until one has started */
     char detail[320];

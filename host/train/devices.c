@@ -74,7 +74,7 @@ mbopt_status mbopt_device_describe(mbopt_device device, int index, mbopt_device_
 
 /* The card's figures are guesses: starting CUDA to ask it is the main cost in doubt. */
 static const double START_UP_SECONDS = 0.5, STEP_LATENCY = 1e-6, CUBLAS_STEP_LATENCY = 15e-6;
-static const double UPLOAD_BYTES_PER_SECOND = 10e9, ROW_BYTES_PER_SECOND = 500e9;
+static const double ROW_BYTES_PER_SECOND = 500e9;
 
 static double row_bytes(const mbopt_problem *problem)
 {
@@ -105,6 +105,8 @@ static void add_sparse(mbopt_workload *workload, const mbopt_problem *problem,
 void mbopt_workload_add(mbopt_workload *workload, const mbopt_problem *problem,
                         const mbopt_cohort *cohort, int64_t steps, const mbopt_options *options)
 {
+    workload->rows_read +=
+        (double)steps * (double)cohort->method.sampler.batch_size * cohort->seeds;
     if (problem->rows.starts) {
         add_sparse(workload, problem, cohort, (double)steps, options);
         return;
@@ -136,6 +138,7 @@ void mbopt_workload_add_passes(mbopt_workload *workload, const mbopt_problem *pr
         (double)mbopt_min(most_passes, problem->loss == MBOPT_LOSS_HINGE ? 300 : 40);
     const double on_cpu =
         passes * mbopt_pass_seconds(problem, true) / mbopt_thread_limit(options->threads);
+    workload->rows_read += passes * (double)mbopt_all_rows(problem);
     workload->cpu_seconds += on_cpu;
     workload->lazy_seconds += on_cpu;
     workload->cuda_seconds += passes * mbopt_pass_seconds(problem, false);
@@ -187,6 +190,30 @@ static mbopt_status open_cuda(const mbopt_problem *problem, const mbopt_cohort *
     return status ? status : mbopt_session_open(&cuda->backend, problem, cohort, options, session);
 }
 
+static double upload_seconds(const mbopt_problem *problem, double rows)
+{
+    const double bytes =
+        problem->rows.starts ? row_bytes(problem) : (double)mbopt_row_bytes(&problem->rows) + 8.0;
+    return rows * bytes / MBOPT_UPLOAD_BYTES_PER_SECOND;
+}
+
+/* Only an open session knows whether the rows fit the card. */
+static mbopt_status close_if_slower(const mbopt_problem *problem, const mbopt_workload *workload,
+                                    mbopt_session **session)
+{
+    bool is_slower =
+        (*session)->streams && upload_seconds(problem, workload->rows_read) > workload->cpu_seconds;
+    mbopt_status status = mbopt_ranks_any(problem->ranks, &is_slower);
+    if (!status && is_slower)
+        status = mbopt_fail(MBOPT_ERR_DEVICE, "the rows do not fit the card, and streaming them "
+                                              "to it would take longer");
+    if (status) {
+        (*session)->backend->close(*session);
+        *session = NULL;
+    }
+    return status;
+}
+
 static void remark_on_laziness(const mbopt_problem *problem, const mbopt_workload *workload,
                                const mbopt_options *options)
 {
@@ -214,8 +241,7 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
         options->engine != MBOPT_ENGINE_AUTO || mbopt_asks_for_fused(options))
         return open_cuda(problem, cohort, options, session);
 
-    const double upload =
-        row_bytes(problem) * (double)problem->rows.count / UPLOAD_BYTES_PER_SECOND;
+    const double upload = upload_seconds(problem, (double)problem->rows.count);
     char reason[512] = "the run is too short for a GPU to repay its start-up";
     bool pays = !MBOPT_HAS_CUDA ||
                 START_UP_SECONDS + upload + workload->cuda_seconds < workload->cpu_seconds;
@@ -223,7 +249,8 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
     if (status)
         return status;
     if (pays) {
-        if (open_cuda(problem, cohort, options, session) == MBOPT_OK) {
+        if (open_cuda(problem, cohort, options, session) == MBOPT_OK &&
+            close_if_slower(problem, workload, session) == MBOPT_OK) {
             mbopt_remark(options, "chose CUDA (%s)", (*session)->detail);
             return MBOPT_OK;
         }

@@ -10,6 +10,7 @@ mbopt_status mbopt_cuda_load(const mbopt_cuda_module **cuda);
 typedef struct {
     double cpu_seconds, cuda_seconds;
     double lazy_seconds; /* for sparse rows on the CPU, had the runs been lazy */
+    double rows_read;
 } mbopt_workload;
 
 /* The first of the cohort's tunings stands for them all. */

@@ -8,12 +8,7 @@ where=(--device "$device" --storage "$5")
 
 if [[ $device == cuda ]]; then
     where+=(--engine "$engine")
-    reason=$("$program" devices --json | jq -r '.cuda_error // empty')
-    if [[ -n $reason ]]; then
-        echo "no usable card: $reason"
-        [[ -v MBOPT_REQUIRE_CUDA ]] && exit 1
-        exit "$skip_status"
-    fi
+    require_card "$skip_status"
 fi
 
 # shellcheck disable=SC2016 # jq's variables

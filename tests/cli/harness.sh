@@ -29,6 +29,16 @@ train() {
     mbopt "$1" train --device cpu "${@:2}"
 }
 
+# require_card SKIP_STATUS
+require_card() {
+    local reason
+    reason=$("$program" devices --json | jq -r '.cuda_error // empty')
+    [[ -n $reason ]] || return 0
+    echo "no usable card: $reason"
+    [[ -v MBOPT_REQUIRE_CUDA ]] && exit 1
+    exit "$1"
+}
+
 contains() {
     grep -qF -- "$2" "$1" || fail "$1 lacks '$2'"
 }

@@ -26,5 +26,12 @@ set(three ${MPIEXEC_EXECUTABLE} -n 3)
 mbopt_add_job_test(ranks_cpu host ${three} $<TARGET_FILE:test_ranks> device=cpu)
 mbopt_add_job_test(rank_failures host ${three} $<TARGET_FILE:test_rank_failures>)
 mbopt_add_job_test(rank_sweeps host ${three} $<TARGET_FILE:test_rank_sweeps>)
-mbopt_add_job_test(cli_ranks host
-  ${CMAKE_CURRENT_SOURCE_DIR}/ranks.sh $<TARGET_FILE:mbopt_program> ${MPIEXEC_EXECUTABLE})
+set(commands ${CMAKE_CURRENT_SOURCE_DIR}/ranks.sh $<TARGET_FILE:mbopt_program> ${MPIEXEC_EXECUTABLE}
+  ${MBOPT_SKIP_STATUS})
+mbopt_add_job_test(cli_ranks host ${commands} cpu)
+
+add_executable(test_dense_cards test_dense_cards.c shares.c)
+target_link_libraries(test_dense_cards PRIVATE test_training_support MPI::MPI_C)
+mbopt_add_job_test(ranks_cuda cuda ${three} $<TARGET_FILE:test_ranks> device=cuda)
+mbopt_add_job_test(ranks_cli_cuda cuda ${commands} cuda)
+mbopt_add_job_test(ranks_dense_cards cuda ${three} $<TARGET_FILE:test_dense_cards>)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Usage: ranks.sh PROGRAM MPIRUN [FLAG...]
-# `mbopt train` and `mbopt sweep` under mpirun. The flags say where it trains; with none, on the CPU.
+# Usage: ranks.sh PROGRAM MPIRUN SKIP_STATUS DEVICE
+# `mbopt train` and `mbopt sweep` under mpirun.
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/../cli/harness.sh"
-mpirun=$2 where=("${@:3}")
-((${#where[@]})) || where=(--device cpu)
+mpirun=$2 where=(--device "$4")
+[[ $4 == cpu ]] || require_card "$3"
 
 # job STATUS RANKS ARGUMENT...: as `train`.
 job() {
@@ -40,7 +40,7 @@ test_ranks_agree_on_classes_and_the_index_base() {
     write_sorted_rows
     local storage
     for storage in dense sparse; do
-        train 0 rows --storage $storage -o alone
+        mbopt 0 train "${where[@]}" rows --storage $storage -o alone # auto's path depends on the device
         job 0 3 rows --storage $storage -o shared --json --history curve.csv
         satisfies '.ranks == 3 and .rows == 90 and .features == 41 and .classes == 3 and .converged'
         said_once 'chose adam'

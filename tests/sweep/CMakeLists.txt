@@ -16,3 +16,8 @@ mbopt_add_test(together_any_engine cuda test_together device=cuda)
 mbopt_add_suite_program(cards)
 mbopt_add_test(sweep_cards cuda test_cards)
 set_tests_properties(sweep_cards PROPERTIES ENVIRONMENT GPUSIM_DEVICES=3)
+
+mbopt_add_suite_program(streaming)
+foreach(engine cublas fused)
+  mbopt_add_test(streaming_${engine} cuda test_streaming device=cuda engine=${engine})
+endforeach()

@@ -1,30 +1,28 @@
-#include "fused/staged_engine.h"
+#include "staged_engine.h"
 
 #include <algorithm>
 
-#include "fused/fused_engine.h"
 #include "kernels/launchers.h"
-#include "runtime/handles.h"
 
 namespace mbopt {
 namespace {
 
 class StagedEngine : public Engine {
 public:
-    StagedEngine(const mbopt_problem &source, Job job, const FusedPlan &plan, int64_t stage_bytes,
+    StagedEngine(Rows &rows, Job job, int64_t stage_bytes, const EngineMaker &make,
                  cudaStream_t stream)
-        : source(source), draws(job.draws), width(job.problem.width),
+        : rows(rows), draws(job.draws), width(job.problem.width),
           seeds(job.teams / job.teams_per_seed),
           period(std::clamp<int64_t>(stage_bytes / (4 * width * draws.slots * seeds), 1,
                                      draws.ids_per_seed / draws.slots)),
-          stream(stream),
-          stage(allocate<float>(seeds * period * draws.slots * width, "the next rows")),
+          stream(stream), stage(allocate_zeros<float>(seeds * period * draws.slots * width,
+                                                      "the next rows", stream)),
           places(allocate<mbopt_row_id>(seeds * draws.ids_per_seed, "row indices"))
     {
         job.problem.rows = stage.get();
         job.draws.ids = places.get();
         number_places(job.draws, seeds, period, stream);
-        fused = make_fused_engine(job, plan, stream);
+        inner = make(job);
     }
 
     void run(int64_t first, int64_t steps) override
@@ -33,15 +31,15 @@ public:
             const int64_t offset = first % period, taken = std::min(steps, period - offset);
             const RowList list = {draws.ids + first * draws.slots, taken * draws.slots, seeds,
                                   draws.ids_per_seed, period * draws.slots};
-            pack_rows(source, list, width, stage.get() + offset * draws.slots * width, stream);
-            fused->run(first, taken);
+            rows.pack(list, stage.get() + offset * draws.slots * width, stream);
+            inner->run(first, taken);
             first += taken;
             steps -= taken;
         } while (steps > 0);
     }
 
 private:
-    const mbopt_problem &source;
+    Rows &rows;
     const Draws draws;
     const int64_t width;
     const int seeds;
@@ -49,16 +47,15 @@ private:
     cudaStream_t stream;
     const Buffer<float> stage;
     const Buffer<mbopt_row_id> places;
-    std::unique_ptr<Engine> fused;
+    std::unique_ptr<Engine> inner;
 };
 
 } // namespace
 
-std::unique_ptr<Engine> make_staged_engine(const mbopt_problem &source, const Job &job,
-                                           const FusedPlan &plan, int64_t stage_bytes,
-                                           cudaStream_t stream)
+std::unique_ptr<Engine> make_staged_engine(Rows &rows, const Job &job, int64_t stage_bytes,
+                                           const EngineMaker &make, cudaStream_t stream)
 {
-    return std::make_unique<StagedEngine>(source, job, plan, stage_bytes, stream);
+    return std::make_unique<StagedEngine>(rows, job, stage_bytes, make, stream);
 }
 
 } // namespace mbopt

@@ -1,0 +1,140 @@
+/* A batch is cut into pieces, a block to each. One kernel counts the members of every piece. The
+ * next draws them again, which is cheaper than storing every rank's, and puts them in place. */
+#include "cublas/members.h"
+
+#include <cmath>
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+
+#include "kernels/grid_stride.cuh"
+#include "kernels/launchers.h"
+#include "math/draw.h"
+
+namespace mbopt {
+namespace {
+
+constexpr int SLOTS_EACH = 8, PIECE_SLOTS = SLOTS_EACH * THREADS;
+
+struct Chunk {
+    mbopt_sampler sampler;
+    int64_t first_step, steps, pieces; // the pieces of each step
+    int64_t first_row, own_rows;
+};
+
+int64_t pieces_of(const mbopt_sampler &sampler)
+{
+    return mbopt_ceil_div(sampler.batch_size, PIECE_SLOTS);
+}
+
+/* Draws this thread's slots of a piece, and returns how many are members. The rest are blank. */
+__device__ int draw_own(const Chunk &chunk, int64_t piece, mbopt_row_id (&ids)[SLOTS_EACH])
+{
+    const mbopt_batch batch =
+        mbopt_batch_at(&chunk.sampler, chunk.first_step + piece / chunk.pieces);
+    const mbopt_random key = mbopt_philox(chunk.sampler.seed, batch.stream);
+    const int64_t first = piece % chunk.pieces * PIECE_SLOTS + int64_t{threadIdx.x} * SLOTS_EACH;
+    int members = 0;
+#pragma unroll
+    for (int i = 0; i < SLOTS_EACH; i++) {
+        int64_t row = -1;
+        if (first + i < batch.count)
+            row = mbopt_draw(&chunk.sampler, &key, batch.first + first + i) - chunk.first_row;
+        const bool is_member = row >= 0 && row < chunk.own_rows;
+        ids[i] = is_member ? row : chunk.own_rows;
+        members += is_member;
+    }
+    return members;
+}
+
+__global__ void count_members_kernel(Chunk chunk, int *__restrict__ piece_counts)
+{
+    using Reduce = cub::BlockReduce<int, THREADS>;
+    __shared__ Reduce::TempStorage storage;
+    for (int64_t piece = blockIdx.x; piece < chunk.steps * chunk.pieces; piece += gridDim.x) {
+        mbopt_row_id ids[SLOTS_EACH];
+        const int members = Reduce(storage).Sum(draw_own(chunk, piece, ids));
+        if (threadIdx.x == 0)
+            piece_counts[piece] = members;
+        __syncthreads(); // the next piece reuses the storage
+    }
+}
+
+/* The last piece of a step also pads it, and writes its count. */
+__global__ void place_members_kernel(Chunk chunk, const int *__restrict__ piece_counts, Draws draws,
+                                     int64_t padded, int64_t *__restrict__ counts)
+{
+    using Scan = cub::BlockScan<int64_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ Scan::TempStorage storage[2];
+    for (int64_t piece = blockIdx.x; piece < chunk.steps * chunk.pieces; piece += gridDim.x) {
+        const int64_t step = piece / chunk.pieces;
+        int64_t some = 0, place, earlier, members;
+        for (int64_t other = step * chunk.pieces + threadIdx.x; other < piece; other += THREADS)
+            some += piece_counts[other];
+        Scan(storage[0]).ExclusiveSum(some, place, earlier);
+        mbopt_row_id ids[SLOTS_EACH];
+        Scan(storage[1]).ExclusiveSum(int64_t{draw_own(chunk, piece, ids)}, place, members);
+
+        mbopt_row_id *placed = draws.ids + step * draws.slots;
+#pragma unroll
+        for (int i = 0; i < SLOTS_EACH; i++)
+            if (ids[i] < chunk.own_rows)
+                placed[earlier + place++] = ids[i];
+        if ((piece + 1) % chunk.pieces == 0) {
+            for (int64_t slot = earlier + members + threadIdx.x; slot < padded; slot += THREADS)
+                placed[slot] = chunk.own_rows;
+            if (threadIdx.x == 0)
+                counts[step] = earlier + members;
+        }
+        __syncthreads(); // the next piece reuses the storage
+    }
+}
+
+} // namespace
+
+int64_t Members::most(const mbopt_sampler &sampler, int64_t own_rows)
+{
+    return sampler.kind == MBOPT_SAMPLING_REPLACE ? sampler.batch_size
+                                                  : mbopt_min(sampler.batch_size, own_rows);
+}
+
+/* A cyclic batch mostly lies on one rank, for which the others wait whatever they do. */
+int64_t Members::usual(const mbopt_sampler &sampler, int64_t own_rows)
+{
+    const double share = static_cast<double>(own_rows) / static_cast<double>(sampler.rows);
+    const double mean = share * static_cast<double>(sampler.batch_size);
+    const auto likely = static_cast<int64_t>(std::ceil(mean + 3 * std::sqrt(mean * (1 - share))));
+    return mbopt_min(most(sampler, own_rows),
+                     sampler.kind == MBOPT_SAMPLING_CYCLIC ? own_rows : likely);
+}
+
+int64_t Members::step_bytes(const mbopt_sampler &sampler)
+{
+    return pieces_of(sampler) * int64_t{sizeof(int)};
+}
+
+Members::Members(const mbopt_method &method, const mbopt_problem &share, const Draws &draws,
+                 int64_t chunk_steps, const Exchange &exchange, cudaStream_t stream)
+    : usual_count(usual(method.sampler, share.rows.count)), method(method),
+      first_row(share.first_row), own_rows(share.rows.count), draws(draws), exchange(exchange),
+      stream(stream), counts(allocate_pinned<int64_t>(chunk_steps, "the batches' sizes")),
+      piece_counts(allocate<int>(chunk_steps * pieces_of(method.sampler), "the batches' sizes")),
+      excess(chunk_steps)
+{
+}
+
+void Members::draw(int64_t first, int64_t steps)
+{
+    const Chunk chunk = {method.sampler, first,   steps, pieces_of(method.sampler),
+                         first_row,      own_rows};
+    const int64_t threads = steps * chunk.pieces * THREADS;
+    draw_steps(method, 1, first, steps, {nullptr, draws.steps, 0, 0}, stream);
+    launch_over(threads, stream, count_members_kernel, chunk, piece_counts.get());
+    launch_over(threads, stream, place_members_kernel, chunk, piece_counts.get(), draws,
+                usual_count, counts.get());
+    wait(stream, "drawing batches");
+    for (int64_t step = 0; step < steps; step++)
+        excess[step] = count(step) - usual_count;
+    exchange.ranks->wire->reduce(exchange.ranks->link, MBOPT_MAX_INT64S, excess.data(), steps);
+}
+
+} // namespace mbopt
