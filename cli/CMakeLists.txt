@@ -7,6 +7,8 @@ target_link_libraries(mbopt_program PRIVATE mbopt::mbopt mbopt_atomic_file PkgCo
 add_subdirectory(sweep)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+# One path serves both trees. CMake would pad a separate one with empty entries, which make the
+# loader search the working folder.
 set_target_properties(mbopt_program PROPERTIES
-  OUTPUT_NAME mbopt INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  OUTPUT_NAME mbopt INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mbopt_program)
