@@ -130,8 +130,12 @@ MBOPT_INLINE double mbopt_loss_value(mbopt_loss loss, float z, float y, float de
 MBOPT_INLINE int mbopt_best_output(const float *scores, int64_t step, int outputs)
 {
     int best = 0;
-    for (int k = 1; k < outputs; k++)
-        best = scores[k * step] > scores[best * step] ? k : best;
+    float top = scores[0];
+    for (int k = 1; k < outputs; k++) { /* as arithmetic: a branch would often be guessed wrong */
+        const float score = scores[k * step];
+        best += (k - best) & -(int)(score > top);
+        top = score > top ? score : top;
+    }
     return best;
 }
 

@@ -31,7 +31,7 @@ static row_level level_of(const mbopt_model *model, const float *scores)
 {
     if (!mbopt_loss_is_softmax(model->options.loss, model->outputs))
         return (row_level){0.0, 0.0};
-    const int best = mbopt_class_of(model, scores);
+    const int best = mbopt_class_of(model->outputs, scores);
     double others = 0.0;
     for (int k = 0; k < model->outputs; k++)
         others += k == best ? 0.0 : exp((double)scores[k] - scores[best]);
@@ -45,13 +45,16 @@ static double rank_for(const mbopt_model *model, const float *scores, row_level 
     return (scores[k] - level.top) - level.log_total;
 }
 
-static void file_row(const mbopt_model *model, float *scores, int64_t row, void *result)
+static void file_rows(const mbopt_model *model, const float *scores, int64_t first, int64_t count,
+                      void *result)
 {
     files *own = result;
-    const int actual = (int)own->targets[row];
-    const int64_t place = own->classes[actual].first + own->classes[actual].count++;
-    own->ranks[place] = rank_for(model, scores, level_of(model, scores), actual);
-    own->predicted[place] = mbopt_class_of(model, scores);
+    for (int64_t row = first; row < first + count; row++, scores += model->outputs) {
+        const int actual = (int)own->targets[row];
+        const int64_t place = own->classes[actual].first + own->classes[actual].count++;
+        own->ranks[place] = rank_for(model, scores, level_of(model, scores), actual);
+        own->predicted[place] = mbopt_class_of(model->outputs, scores);
+    }
 }
 
 /* How many of the rising `ranks` are below `rank`. */
@@ -63,20 +66,25 @@ static int64_t count_below(const double *ranks, int64_t count, double rank)
     return below;
 }
 
-static void count_wins(const mbopt_model *model, float *scores, int64_t row, void *result)
+static void count_wins(const mbopt_model *model, const float *scores, int64_t first, int64_t count,
+                       void *result)
 {
     files *own = result;
-    const row_level level = level_of(model, scores);
-    for (int k = 0; k < model->classes.count; k++) {
-        class_entry *entry = &own->classes[k];
-        if (entry->count == 0 || k == (int)own->targets[row])
-            continue;
-        const double *ranks = own->ranks + entry->first, rank = rank_for(model, scores, level, k);
-        const int64_t below = count_below(ranks, entry->count, rank), rest = entry->count - below;
-        const int64_t ties = rest > 0 && ranks[below] == rank
-                                 ? count_below(ranks + below, rest, nextafter(rank, INFINITY))
-                                 : 0;
-        entry->wins += (double)rest - 0.5 * (double)ties;
+    for (int64_t row = first; row < first + count; row++, scores += model->outputs) {
+        const row_level level = level_of(model, scores);
+        for (int k = 0; k < model->classes.count; k++) {
+            class_entry *entry = &own->classes[k];
+            if (entry->count == 0 || k == (int)own->targets[row])
+                continue;
+            const double *ranks = own->ranks + entry->first,
+                         rank = rank_for(model, scores, level, k);
+            const int64_t below = count_below(ranks, entry->count, rank),
+                          rest = entry->count - below;
+            const int64_t ties = rest > 0 && ranks[below] == rank
+                                     ? count_below(ranks + below, rest, nextafter(rank, INFINITY))
+                                     : 0;
+            entry->wins += (double)rest - 0.5 * (double)ties;
+        }
     }
 }
 
@@ -94,12 +102,13 @@ static mbopt_status file_and_rank(const mbopt_model *model, const mbopt_data *da
         classes[(int)own->targets[i] + 1].first++;
     for (int k = 1; k < model->classes.count; k++)
         classes[k].first += classes[k - 1].first;
-    const mbopt_status status = mbopt_visit_rows(model, NULL, data, 0, rows, file_row, own);
+    const mbopt_status status =
+        mbopt_visit_rows(model, NULL, data, 0, rows, MBOPT_VISIT_IN_ORDER, file_rows, own);
     if (status)
         return status;
     for (int k = 0; k < model->classes.count; k++)
         qsort(own->ranks + classes[k].first, classes[k].count, sizeof *own->ranks, by_value);
-    return mbopt_visit_rows(model, NULL, data, 0, rows, count_wins, own);
+    return mbopt_visit_rows(model, NULL, data, 0, rows, MBOPT_VISIT_IN_ORDER, count_wins, own);
 }
 
 static double mean_auc(const files *own, int classes, int64_t rows)

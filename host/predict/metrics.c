@@ -10,15 +10,18 @@ typedef struct {
     double loss, correct, squared_error;
 } tally;
 
-static void add_to_tally(const mbopt_model *model, float *scores, int64_t row, void *result)
+static void add_to_tally(const mbopt_model *model, const float *scores, int64_t first,
+                         int64_t count, void *result)
 {
     tally *sums = result;
-    const float target = sums->targets[row];
-    const double error = (double)scores[0] - target;
-    sums->loss += mbopt_row_loss(model->options.loss, mbopt_loss_delta(&model->options), scores, 1,
-                                 model->outputs, target);
-    sums->correct += (float)mbopt_class_of(model, scores) == target;
-    sums->squared_error += error * error;
+    for (int64_t row = first; row < first + count; row++, scores += model->outputs) {
+        const float target = sums->targets[row];
+        const double error = (double)scores[0] - target;
+        sums->loss += mbopt_row_loss(model->options.loss, mbopt_loss_delta(&model->options), scores,
+                                     1, model->outputs, target);
+        sums->correct += (float)mbopt_class_of(model->outputs, scores) == target;
+        sums->squared_error += error * error;
+    }
 }
 
 /* Counted from the first target, so that equal targets have no scatter at all. */
@@ -39,7 +42,7 @@ mbopt_status mbopt_measure(const mbopt_model *model, const mbopt_options *hardwa
     const int64_t rows = data->rows.count;
     tally sums = {.targets = targets};
     const mbopt_status status =
-        mbopt_visit_rows(model, hardware, data, 0, rows, add_to_tally, &sums);
+        mbopt_visit_rows(model, hardware, data, 0, rows, MBOPT_VISIT_IN_ORDER, add_to_tally, &sums);
     const bool classifies = model->classes.count > 0;
     *metrics = (mbopt_metrics){
         .size = sizeof *metrics,

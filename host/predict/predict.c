@@ -10,7 +10,8 @@
 /* Fills `result`, of `row_bytes` a row, by way of the host if it is on a card. Without a visitor,
  * it gets the scores themselves. */
 static mbopt_status predict(const mbopt_model *model, const mbopt_data *data, int64_t first,
-                            int64_t count, mbopt_row_visitor *visit, size_t row_bytes, void *result)
+                            int64_t count, mbopt_rows_visitor *visit, size_t row_bytes,
+                            void *result)
 {
     if (count == 0)
         return MBOPT_OK;
@@ -20,7 +21,8 @@ static mbopt_status predict(const mbopt_model *model, const mbopt_data *data, in
     if (!on_host)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for %" PRId64 " predictions", count);
     if (!status)
-        status = visit ? mbopt_visit_rows(model, NULL, data, first, count, visit, on_host)
+        status = visit ? mbopt_visit_rows(model, NULL, data, first, count, MBOPT_VISIT_SIDE_BY_SIDE,
+                                          visit, on_host)
                        : mbopt_score_slab(model, NULL, data, first, count, on_host);
     if (on_host == result)
         return status;
@@ -39,9 +41,13 @@ mbopt_status mbopt_predict_scores(const mbopt_model *model, const mbopt_data *da
                : predict(model, data, first, count, NULL, model->outputs * sizeof *scores, scores);
 }
 
-static void write_class(const mbopt_model *model, float *scores, int64_t offset, void *classes)
+static void write_classes(const mbopt_model *model, const float *scores, int64_t offset,
+                          int64_t count, void *all)
 {
-    ((int *)classes)[offset] = mbopt_class_of(model, scores);
+    int *classes = (int *)all + offset;
+    const int outputs = model->outputs;
+    for (int64_t i = 0; i < count; i++)
+        classes[i] = mbopt_class_of(outputs, scores + i * outputs);
 }
 
 mbopt_status mbopt_predict_classes(const mbopt_model *model, const mbopt_data *data, int64_t first,
@@ -49,19 +55,22 @@ mbopt_status mbopt_predict_classes(const mbopt_model *model, const mbopt_data *d
 {
     const mbopt_status status = mbopt_check_class_request(model, data, first, count, classes);
     return status ? status
-                  : predict(model, data, first, count, write_class, sizeof *classes, classes);
+                  : predict(model, data, first, count, write_classes, sizeof *classes, classes);
 }
 
 /* Two classes are a softmax over the scores 0 and z. */
-static void write_probabilities(const mbopt_model *model, float *scores, int64_t offset, void *all)
+static void write_probabilities(const mbopt_model *model, const float *scores, int64_t offset,
+                                int64_t count, void *all)
 {
-    const int classes = model->classes.count;
-    float *shares = (float *)all + offset * classes;
-    shares[0] = 0.0f;
-    memcpy(shares + classes - model->outputs, scores, model->outputs * sizeof *scores);
-    const float total = mbopt_softmax_shares(shares, classes);
-    for (int k = 0; k < classes; k++)
-        shares[k] /= total;
+    const int classes = model->classes.count, outputs = model->outputs;
+    for (int64_t i = 0; i < count; i++) {
+        float *shares = (float *)all + (offset + i) * classes;
+        shares[0] = 0.0f;
+        memcpy(shares + classes - outputs, scores + i * outputs, outputs * sizeof *scores);
+        const float total = mbopt_softmax_shares(shares, classes);
+        for (int k = 0; k < classes; k++)
+            shares[k] /= total;
+    }
 }
 
 mbopt_status mbopt_predict_probabilities(const mbopt_model *model, const mbopt_data *data,

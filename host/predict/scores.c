@@ -4,12 +4,13 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "cpu/cpu.h"
 #include "data/card_rows.h"
 #include "data/finite.h"
 #include "train/problem.h"
 
-enum { SLAB_SCORES = 1 << 20 };
+enum { SLAB_SCORES = 1 << 20, SCORES_WORTH_A_THREAD = 1 << 15 };
 
 mbopt_status mbopt_check_request(const mbopt_model *model, const mbopt_data *data, int64_t first,
                                  int64_t count, const void *result)
@@ -55,6 +56,8 @@ mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *har
     defaults.threads = data->threads;
     mbopt_status status = score_rows(model, hardware ? hardware : &defaults,
                                      mbopt_rows_from(&data->rows, first, count), scores);
+    if (status || mbopt_floats_are_finite(scores, count * model->outputs))
+        return status;
     for (int64_t i = 0; !status && i < count * model->outputs; i++) {
         if (isfinite(scores[i]))
             continue;
@@ -70,18 +73,26 @@ mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *har
 
 mbopt_status mbopt_visit_rows(const mbopt_model *model, const mbopt_options *hardware,
                               const mbopt_data *data, int64_t first, int64_t count,
-                              mbopt_row_visitor *visit, void *result)
+                              mbopt_visiting visiting, mbopt_rows_visitor *visit, void *result)
 {
     const int64_t slab = mbopt_min(count + 1, mbopt_ceil_div(SLAB_SCORES, model->outputs));
     float *scores = malloc(slab * model->outputs * sizeof *scores);
     if (!scores)
         return mbopt_fail(MBOPT_ERR_MEMORY, "no memory for the scores of %" PRId64 " rows", slab);
+    const int threads = visiting == MBOPT_VISIT_IN_ORDER ? 1 : mbopt_thread_limit(data->threads);
     mbopt_status status = MBOPT_OK;
-    for (int64_t done = 0; !status && done < count; done += slab) {
+    for (int64_t done = 0; done < count; done += slab) {
         const int64_t rows = mbopt_min(slab, count - done);
         status = mbopt_score_slab(model, hardware, data, first + done, rows, scores);
-        for (int64_t i = 0; !status && i < rows; i++)
-            visit(model, scores + i * model->outputs, done + i, result);
+        if (status)
+            break;
+        const int parts =
+            (int)mbopt_min(threads, mbopt_ceil_div(rows * model->outputs, SCORES_WORTH_A_THREAD));
+#pragma omp parallel for num_threads(parts)
+        for (int part = 0; part < parts; part++) {
+            const int64_t begin = rows * part / parts, end = rows * (part + 1) / parts;
+            visit(model, scores + begin * model->outputs, done + begin, end - begin, result);
+        }
     }
     free(scores);
     return status;

@@ -15,15 +15,17 @@ mbopt_status mbopt_check_class_request(const mbopt_model *model, const mbopt_dat
 mbopt_status mbopt_score_slab(const mbopt_model *model, const mbopt_options *hardware,
                               const mbopt_data *data, int64_t first, int64_t count, float *scores);
 
-/* Receives the scores of the row at `offset` from the first one asked for, and may change them. */
-typedef void mbopt_row_visitor(const mbopt_model *model, float *scores, int64_t offset,
-                               void *result);
+/* Receives the scores of `count` rows, from `offset` after the first one asked for. */
+typedef void mbopt_rows_visitor(const mbopt_model *model, const float *scores, int64_t offset,
+                                int64_t count, void *result);
+
+typedef enum { MBOPT_VISIT_IN_ORDER, MBOPT_VISIT_SIDE_BY_SIDE } mbopt_visiting;
 
 mbopt_status mbopt_visit_rows(const mbopt_model *model, const mbopt_options *hardware,
                               const mbopt_data *data, int64_t first, int64_t count,
-                              mbopt_row_visitor *visit, void *result);
+                              mbopt_visiting visiting, mbopt_rows_visitor *visit, void *result);
 
-static inline int mbopt_class_of(const mbopt_model *model, const float *scores)
+static inline int mbopt_class_of(int outputs, const float *scores)
 {
-    return model->outputs == 1 ? scores[0] > 0.0f : mbopt_best_output(scores, 1, model->outputs);
+    return outputs == 1 ? scores[0] > 0.0f : mbopt_best_output(scores, 1, outputs);
 }
