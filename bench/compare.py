@@ -36,8 +36,9 @@ moves the intercept a hundredth as fast, which shows in its deviation. A `read` 
 `load_seconds` less `prepare_seconds`, beside one call of load_svmlight_file. The limit on memory is
 1.5 times the CSR arrays, plus the model and its state, plus 64 MB.
 
-The floor is the time to read the rows once at the measured memory bandwidth. Data that fits in a
-cache can beat it, and small batches on a GPU are bound by latency long before they reach it.
+The floor is the time to read the rows once at the measured memory bandwidth or, on the CPU and if
+longer, to multiply at the speed of NumPy's largest products. Data that fits in a cache can beat
+it, and small batches are bound by latency long before they reach it.
 
 The optimum suite instead times public problems to within 0.1% of their known minima, or 1% for a
 hinge or an l1 penalty. mbopt gets the unscaled data and no flag but the loss and that penalty. Its

@@ -38,7 +38,7 @@ LONG_SECONDS = 0.5
 
 
 def seconds(work: Callable[[], object]) -> float:
-    first = seconds_each(work, 1)[0]
+    first = next(seconds_each(work, 1))
     return first if first > 2 * LONG_SECONDS else median(seconds_each(work, repeats_for(first)))
 
 

@@ -1,6 +1,7 @@
-"""Names the hardware and measures its memory bandwidth. Run as a script, it prints both as JSON."""
+"""Names the hardware and measures its limits. Run as a script, it prints them as JSON."""
 
 import json
+import math
 import os
 import platform
 import re
@@ -13,8 +14,10 @@ import numpy as np
 
 from child import run_child
 from stopwatch import seconds_each
+from workloads import Shape
 
 BUFFER_BYTES = 1 << 30  # far beyond any cache
+MATRIX_ORDER = 3072
 REPEATS = 15  # the best counts, since the result is used as a bound
 
 
@@ -23,6 +26,14 @@ class Machine:
     name: str
     bytes_per_second: float | None
     method: str  # how the bandwidth was measured, or why it was not
+    flops: float | None = None  # of a large product of float32 matrices, on the CPU
+
+    def floor_seconds(self, shape: Shape) -> float | None:
+        """For an epoch: reading the rows once, or its two products if they take longer."""
+        if not self.bytes_per_second:
+            return None
+        operations = 4 * (shape.entries or shape.rows * shape.features) * shape.outputs
+        return max(shape.bytes / self.bytes_per_second, operations / (self.flops or math.inf))
 
 
 def measure_cpu() -> Machine:
@@ -32,7 +43,9 @@ def measure_cpu() -> Machine:
     with ThreadPoolExecutor(cores) as pool:
         seconds = min(seconds_each(lambda: list(pool.map(np.max, parts)), REPEATS))
     name = f"{model[1] if model else platform.machine()}, {cores} cores"
-    return Machine(name, BUFFER_BYTES / seconds, "reading on every core")
+    square = np.ones((MATRIX_ORDER, MATRIX_ORDER), np.float32)
+    flops = 2 * MATRIX_ORDER**3 / min(seconds_each(lambda: square @ square, REPEATS))
+    return Machine(name, BUFFER_BYTES / seconds, "reading on every core", flops)
 
 
 def measure_cuda() -> Machine:

@@ -62,14 +62,12 @@ def speed_cell(comparison: Comparison, outcome: Outcome, machine: Machine) -> st
 
 
 def speed_row(comparison: Comparison, machine: Machine) -> Row:
-    workload, bandwidth = comparison.workload, machine.bytes_per_second
+    workload, floor = comparison.workload, machine.floor_seconds(comparison.workload.shape)
     row: Row = {workload.unit: workload.name}
     for side, outcome in comparison.outcomes.items():
         row[side] = speed_cell(comparison, outcome, machine)
     row["speed-up"] = f"{comparison.speed_up:.2f}x" if comparison.speed_up else "-"
-    row["floor"] = (
-        in_unit(workload, workload.shape.bytes / bandwidth, machine) if bandwidth else "-"
-    )
+    row["floor"] = in_unit(workload, floor, machine) if floor else "-"
     return row
 
 
@@ -257,8 +255,9 @@ def heading(comparisons: Sequence[AnyComparison], machine: Machine) -> str:
     }
     rate = machine.bytes_per_second
     bandwidth = f"{number(rate / 1e9)} GB/s" if rate else "not measured"
+    arithmetic = f" Products: {number(machine.flops / 1e9)} GFLOPS." if machine.flops else ""
     return (
-        f"Hardware: {machine.name}. Bandwidth: {bandwidth} ({machine.method}).\n"
+        f"Hardware: {machine.name}. Bandwidth: {bandwidth} ({machine.method}).{arithmetic}\n"
         f"Peers: {', '.join(versions.values()) or 'none ran'}."
     )
 
