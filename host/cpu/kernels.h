@@ -6,7 +6,8 @@
 #include "stepper/job.h"
 #include "train/backend.h"
 
-enum { MBOPT_MAX_TILE_ROWS = 64, MBOPT_MOST_RIDERS = 8 };
+enum { MBOPT_MOST_LANES = 16, MBOPT_MAX_TILE_ROWS = 64, MBOPT_MOST_RIDERS = 8 };
+enum { MBOPT_LONG_ROW = 1024 }; /* floats; four longer rows overfill the L1 cache */
 enum { MBOPT_OUTER_PRODUCT_PADDING = 32, MBOPT_MOST_FACTOR_ORDER = 4096 };
 
 /* A problem as the loops see it. A row is `width` floats: its scaled features, a 1 whose weight
@@ -19,8 +20,9 @@ typedef struct {
     int tile_rows; /* how many rows are worked on together, while they are in the cache */
 
     /* The last vector of a row holds `bias`, plus what is left of the features. */
-    float *shift, *scale;                /* [width] */
-    float *bias;                         /* one vector, and then one of zeros */
+    float *shift, *scale; /* [width] */
+    int64_t shift_mask;   /* for an index into `shift`: 0 if all are 0, to spare the cache */
+    float *bias;          /* one vector, and then one of zeros */
     float *weights, *velocity, *squares; /* [outputs][width] */
     float *anchors;                      /* [rows][outputs]; NULL unless the rule is svrg */
 } mbopt_cpu_model;
@@ -109,6 +111,9 @@ typedef struct {
                     int64_t end, const mbopt_cpu_columns *columns);
     void (*squared_norms)(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
                           int64_t first, int64_t end, double *sum, double *largest);
+
+    /* For each dense row, its values' bits times their keys. A vector of zeros follows those. */
+    void (*keyed_sums)(const mbopt_rows *rows, const uint32_t *keys, uint64_t *sums);
 
     /* On a lower triangle of `order` rows. The first adds x x^T for each of `count` rows, which
      * have zeros up to `width`. The second raises the diagonal by the share `lift`. It returns the

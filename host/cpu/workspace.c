@@ -23,7 +23,7 @@ double mbopt_cpu_row_seconds(const mbopt_problem *problem)
 int mbopt_tile_rows(int64_t width, int64_t floats)
 {
     int rows = MBOPT_MAX_TILE_ROWS;
-    while (rows > 4 && rows * width > floats)
+    while (rows > (width > MBOPT_LONG_ROW ? 8 : 4) && rows * width > floats)
         rows /= 2;
     return rows;
 }
@@ -55,8 +55,9 @@ static void lay_out(mbopt_workspace *workspace, int64_t batch_size)
     model->squares = mbopt_carve(pool, state, sizeof(float));
     for (int thread = 0; thread < workspace->step_threads; thread++) {
         mbopt_cpu_scratch scratch = {0};
-        scratch.tile = mbopt_carve(pool, mbopt_max(model->tile_rows * width, MBOPT_L2_TILE_FLOATS),
-                                   sizeof(float));
+        scratch.tile = mbopt_carve(
+            pool, mbopt_max(model->tile_rows * width, batch_size ? MBOPT_L2_TILE_FLOATS : 0),
+            sizeof(float));
         scratch.scores = mbopt_carve(pool, (int64_t)outputs * MBOPT_MAX_TILE_ROWS, sizeof(float));
         scratch.gradient = mbopt_carve(pool, state, sizeof(float));
         for (int turn = 0; turn < 2; turn++)
@@ -99,10 +100,12 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
     model->problem = mbopt_side_by_side(problem, runs);
     model->run_outputs = problem->outputs;
     model->width = mbopt_round_up(features + 1, kernels->lanes);
-    /* Several outputs do so much work per value that it pays to spread each sweep of their weights
-     * over more rows. */
-    model->tile_rows = mbopt_tile_rows(
-        model->width, model->problem.outputs == 1 ? MBOPT_L1_TILE_FLOATS : MBOPT_L2_TILE_FLOATS);
+    /* Many weights do so much work per value that it pays to spread each sweep of them over more
+     * rows. */
+    const int outputs = model->problem.outputs;
+    const bool has_few_weights = outputs <= 5 && outputs * model->width <= MBOPT_L1_TILE_FLOATS;
+    model->tile_rows = mbopt_tile_rows(model->width, has_few_weights ? MBOPT_L1_TILE_FLOATS
+                                                                     : MBOPT_L2_TILE_FLOATS);
 
     /* With a large model, each thread's gradients add up: better fewer threads than no memory. */
     for (int limit = mbopt_cpu_thread_limit(options);; limit /= 2) {
@@ -124,6 +127,7 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
     for (int64_t j = 0; j < features; j++) {
         model->shift[j] = problem->shift ? problem->shift[j] : 0.0f;
         model->scale[j] = problem->scale ? problem->scale[j] : 1.0f;
+        model->shift_mask |= model->shift[j] == 0.0f ? 0 : -1;
     }
     model->bias[features % kernels->lanes] = problem->intercept ? 1.0f : 0.0f;
     return MBOPT_OK;

@@ -1,4 +1,4 @@
-/* Other work that rides along on a pass, so that a file on disk is read once for both. */
+/* Other work that rides along on a pass, so that the rows are fetched once for both. */
 #pragma once
 
 #include "data/rows.h"

@@ -4,10 +4,11 @@
 
 #include "core/error.h"
 #include "core/threads.h"
+#include "cpu/kernels.h"
 #include "data/card_rows.h"
 #include "ranks/ranks.h"
 
-enum { SAMPLE_ROWS = 64, ENTRIES_TO_WAKE = 1 << 20 };
+enum { SAMPLE_ROWS = 64, ROWS_AT_ONCE = 256, ENTRIES_TO_WAKE = 1 << 20 };
 
 /* The finaliser of SplitMix64. */
 static uint64_t mix(uint64_t x)
@@ -29,43 +30,41 @@ MBOPT_INLINE uint32_t bits_of(float value)
     return mbopt_bits_of(value + 0.0f);
 }
 
-MBOPT_INLINE uint64_t sum_dense(mbopt_element element, const void *values, int64_t count,
-                                const uint32_t *keys)
-{
-    uint64_t sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t j = 0; j < count; j++)
-        sum += (uint64_t)bits_of(mbopt_element_value(element, values, j)) * keys[j];
-    return sum;
-}
-
 /* Each value's bits times its column's key, so a zero counts the same whether it is stored or not.
  * The product is exact, so no change to one value goes unseen. */
-static uint64_t sum_row(const mbopt_rows *rows, int64_t row, const uint32_t *keys)
+static void sum_rows(mbopt_rows rows, const uint32_t *keys, uint64_t *sums)
 {
-    if (!rows->starts)
-        return MBOPT_FOR_ELEMENT(sum_dense, rows->element, mbopt_row_start(rows, row),
-                                 rows->features, keys);
-    const float *values = rows->values;
-    uint64_t sum = 0;
-    for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; e++)
-        sum += (uint64_t)bits_of(values[e]) * keys[rows->columns[e]];
-    return sum;
+    if (!rows.starts) {
+        mbopt_cpu_kernels_for(MBOPT_SIMD_AUTO)->keyed_sums(&rows, keys, sums);
+        return;
+    }
+    const float *values = rows.values;
+    for (int64_t i = 0; i < rows.count; i++) {
+        uint64_t sum = 0;
+        for (int64_t e = rows.starts[i]; e < rows.starts[i + 1]; e++)
+            sum += (uint64_t)bits_of(values[e]) * keys[rows.columns[e]];
+        sums[i] = sum;
+    }
 }
 
 static void hash_rows(void *context, int64_t first, int64_t end)
 {
     mbopt_hasher *hasher = context;
-    uint64_t hash = 0;
-    for (int64_t i = first; i < end; i++)
-        hash += mix_at(hasher->first_row + i, sum_row(hasher->rows, i, hasher->keys));
+    uint64_t hash = 0, sums[ROWS_AT_ONCE];
+    for (int64_t count; first < end; first += count) {
+        count = mbopt_min(ROWS_AT_ONCE, end - first);
+        sum_rows(mbopt_rows_from(hasher->rows, first, count), hasher->keys, sums);
+        for (int64_t i = 0; i < count; i++)
+            hash += mix_at(hasher->first_row + first + i, sums[i]);
+    }
     hasher->hash += hash;
 }
 
 mbopt_status mbopt_hasher_open(const mbopt_data *data, int64_t first_row, mbopt_hasher *hasher)
 {
     const mbopt_rows *rows = &data->rows;
-    *hasher = (mbopt_hasher){rows, first_row, calloc(rows->features + 1, sizeof *hasher->keys),
+    *hasher = (mbopt_hasher){rows, first_row,
+                             calloc(rows->features + MBOPT_MOST_LANES, sizeof *hasher->keys),
                              .bystander = {hash_rows, hasher}};
     if (!hasher->keys)
         return mbopt_fail(MBOPT_ERR_MEMORY, "%s: no memory for its fingerprint", data->name);
@@ -95,8 +94,11 @@ static mbopt_status hash_some_rows(const mbopt_rows *rows, int64_t first, int64_
         ids[count++] = i;
     mbopt_row_view view;
     const mbopt_status status = mbopt_view_rows(rows, ids, count, &view);
-    for (int i = 0; !status && i < count; i++)
-        *hash += mix_at(earlier + i, sum_row(&view.rows, ids[i], keys));
+    for (int i = 0; !status && i < count; i++) {
+        uint64_t sum;
+        sum_rows(mbopt_rows_from(&view.rows, ids[i], 1), keys, &sum);
+        *hash += mix_at(earlier + i, sum);
+    }
     free(view.fetched);
     return status;
 }

@@ -89,7 +89,7 @@ static mbopt_status find_scaling(const mbopt_data *data, const mbopt_options *gi
     const mbopt_problem *problem = &prepared->problem;
     mbopt_hasher hasher = {0};
     mbopt_status status =
-        data->rows.is_mapped ? mbopt_hasher_open(data, problem->first_row, &hasher) : MBOPT_OK;
+        data->rows.on_card ? MBOPT_OK : mbopt_hasher_open(data, problem->first_row, &hasher);
     if (!status && data->rows.starts)
         status = mbopt_sparse_survey(data, problem, &options, hasher.bystander, model->shift,
                                      model->scale, &prepared->sparse);

@@ -13,7 +13,7 @@ typedef struct {
     mbopt_validator validator;
     mbopt_sparse_rows sparse;
     mbopt_trimmer trimmer;
-    uint64_t hash; /* for the fingerprint; 0 unless the rows are mapped */
+    uint64_t hash; /* for the fingerprint; 0 unless the survey found it */
 } mbopt_prepared;
 
 /* Rows on a card make that the card in `options`. The classes and scaling are those of `earlier`,

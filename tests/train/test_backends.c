@@ -155,8 +155,9 @@ static void test_random_shapes(void)
 /* A history cuts the run into chunks at every epoch. */
 static void test_reruns_give_the_same_bits_wherever_chunks_fall(void)
 {
-    const shape sizes[] = {{300, 130, 2, 128, 8}, {90, 21, 5, 32, 40}, {19, 9, 0, 1, 60}};
-    for (int i = 0; i < 3; i++) {
+    const shape sizes[] = {
+        {300, 130, 2, 128, 8}, {90, 21, 5, 32, 40}, {19, 9, 0, 1, 60}, {7, 70, 4, 1, 23}};
+    for (int i = 0; i < 4; i++) {
         table data = table_make(sizes[i].rows, sizes[i].features, sizes[i].classes, 1);
         mbopt_options options = method_number(14, &sizes[i]);
         mbopt_model *whole, *cut;

@@ -58,6 +58,7 @@ static void test_sharing_columns(void)
 static void test_sharing_the_columns_of_single_rows(void)
 {
     check(6, 50000, 3, 1, 3, MBOPT_SHARE_COLUMNS);
+    check(5, 60001, 2, 1, 2, MBOPT_SHARE_COLUMNS);
 }
 
 /* There OpenMP gives the library one thread, however many it asks for. */

@@ -67,14 +67,10 @@ MBOPT_INLINE void score_blocks(int outputs, const tile *rows)
         MBOPT_FOR_ELEMENT(score_block, element, outputs, rows, i);
 }
 
-/* For the first `outputs` outputs. The last block is filled with copies of a row, whose scores are
- * never used. */
+/* For the first `outputs` outputs. */
 static void pack_and_score(tile *rows, int outputs)
 {
-    for (int i = rows->count; i % BLOCK; i++) {
-        rows->source[i] = rows->source[0];
-        rows->coming[i] = rows->coming[0];
-    }
+    fill_last_block(rows);
     UNROLLED /* so that each size of block gets its own code */
         for (int n = 1; n <= FEW_OUTPUTS; n++) if (n == outputs) score_blocks(n, rows);
 }

@@ -42,8 +42,10 @@ static void add_squared_lengths(const tile *rows, double *second_moments)
 {
     const mbopt_cpu_model *model = rows->model;
     double lengths[MBOPT_MAX_TILE_ROWS];
+    if (has_long_rows(model))
+        pack_tile(rows);
     for (int i = 0; i < rows->count; i++)
-        lengths[i] = dot(rows, i, rows->scratch->tile + i * model->width, 0);
+        lengths[i] = squared_length(rows, i);
     for (int k = 0; k < model->problem.outputs; k++) {
         const float *slopes = rows->scratch->scores + k * SCORE_STRIDE;
         double sum = 0.0;
@@ -71,9 +73,9 @@ static void sum_gradients(const mbopt_cpu_model *model, const mbopt_cpu_scratch 
             slopes_tile(model, targets, row_weights, rows.count, scratch->scores);
             if (model->anchors)
                 keep_anchors(model, row, rows.count, scratch->scores);
+            gradient_tile(&rows, row > first, scratch->gradient);
             if (moments)
                 add_squared_lengths(&rows, scratch->run_sums + runs);
-            gradient_tile(&rows, row > first, scratch->gradient);
         }
         for (int64_t j = 0; j < model->problem.outputs * model->width; j++)
             scratch->long_sum[j] += scratch->gradient[j];

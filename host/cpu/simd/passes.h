@@ -26,13 +26,17 @@ static void score_run(tile *rows, int64_t first, int64_t end)
 static void write_scores(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
                          int64_t first, int64_t end, float *scores)
 {
+    const int outputs = model->problem.outputs;
     const unsigned before = flush_subnormals();
     tile rows = start_products(model, scratch, 1);
     for (int64_t row = first; row < end; row += model->tile_rows) {
         score_run(&rows, row, end);
-        for (int i = 0; i < rows.count; i++)
-            for (int k = 0; k < model->problem.outputs; k++)
-                *scores++ = scratch->scores[k * SCORE_STRIDE + i];
+        if (outputs == 1)
+            memcpy(scores, scratch->scores, rows.count * sizeof *scores);
+        for (int i = 0; outputs > 1 && i < rows.count; i++)
+            for (int k = 0; k < outputs; k++)
+                scores[i * outputs + k] = scratch->scores[k * SCORE_STRIDE + i];
+        scores += rows.count * outputs;
     }
     restore_subnormals(before);
 }
@@ -92,8 +96,8 @@ static void measure_squared_norms(const mbopt_cpu_model *model, const mbopt_cpu_
     for (int64_t row = first; row < end; row += model->tile_rows) {
         pack_run(&rows, row, end);
         for (int i = 0; i < rows.count; i++) {
-            const float squared = mbopt_row_weight(&model->problem, row + i) *
-                                  dot(&rows, i, scratch->tile + i * model->width, 0);
+            const float squared =
+                mbopt_row_weight(&model->problem, row + i) * squared_length(&rows, i);
             total += squared;
             most = squared > most ? squared : most;
         }

@@ -19,24 +19,20 @@ typedef struct {
     pace pack, scores, gradient;
 } prefetch_plan;
 
-/* The phases take `pack`, and then equal parts of the rest, of each coming row. The scores and the
- * gradient each go over a tile `sweeps` times. */
-MBOPT_INLINE prefetch_plan plan_prefetch(const mbopt_cpu_model *model, int tile_rows, double pack,
-                                         int sweeps)
+/* Unless the asking is `spread` evenly over the scores and the gradient, packing does it all. */
+MBOPT_INLINE prefetch_plan plan_prefetch(const mbopt_cpu_model *model, int tile_rows, bool spread)
 {
     enum { BYTES_AHEAD = 8192, SHORT_ROW = 8 * CACHE_LINE };
     const mbopt_rows *rows = &model->problem.rows;
     const int64_t size = (int64_t)mbopt_element_bytes(rows->element), bytes = rows->features * size;
-    if (bytes <= SHORT_ROW)
-        pack = 1.0;
-    const double whole = (double)(LANES * size << PACE_BITS), later = (1.0 - pack) / 2.0;
+    const int64_t whole = LANES * size << PACE_BITS;
     const int64_t rows_ahead = mbopt_ceil_div(BYTES_AHEAD, bytes + CACHE_LINE);
     return (prefetch_plan){
         .lookahead = (int)mbopt_min(MAX_LOOKAHEAD, mbopt_max(rows_ahead, tile_rows)),
-        .spread = pack < 1.0,
-        .pack = {0, (int64_t)(whole * pack)},
-        .scores = {(int64_t)((double)bytes * pack), (int64_t)(whole * later / sweeps)},
-        .gradient = {(int64_t)((double)bytes * (pack + later)), (int64_t)(whole * later / sweeps)},
+        .spread = spread && bytes > SHORT_ROW,
+        .pack = {0, whole},
+        .scores = {0, whole / 2},
+        .gradient = {bytes / 2, whole / 2},
     };
 }
 

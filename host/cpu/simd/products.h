@@ -3,6 +3,7 @@
 
 #include "cpu/simd/few_outputs.h"
 #include "cpu/simd/many_outputs.h"
+#include "cpu/simd/unpacked.h"
 
 MBOPT_INLINE bool has_many_outputs(const mbopt_cpu_model *model)
 {
@@ -22,22 +23,27 @@ MBOPT_INLINE tile start_products(const mbopt_cpu_model *model, const mbopt_cpu_s
                                  int products)
 {
     const prefetch_plan between_blocks = {.lookahead = model->tile_rows, .spread = true};
-    tile rows = tile_start(model, scratch,
-                           has_many_outputs(model) ? between_blocks
-                           : products == 1         ? plan_prefetch(model, 1, 1.0, 1)
-                                           : plan_prefetch(model, model->tile_rows, 0.0, 1));
-    rows.sweeps = products * model->problem.outputs - outputs_while_packing(model);
+    const prefetch_plan within_blocks =
+        plan_prefetch(model, products == 1 ? 2 * BLOCK : model->tile_rows, products > 1);
+    tile rows =
+        tile_start(model, scratch, has_many_outputs(model) ? between_blocks : within_blocks);
+    rows.products = products;
     return rows;
 }
 
-/* Packs the assigned rows and scores them. */
+/* Scores the assigned rows, and packs what their gradient will need. */
 MBOPT_INLINE void score_tile(tile *rows)
 {
+    if (rows->model->problem.outputs == 1 && (rows->products == 1 || has_long_rows(rows->model))) {
+        score_unpacked(rows);
+        return;
+    }
     const int first = outputs_while_packing(rows->model);
     pack_and_score(rows, first);
     if (!has_many_outputs(rows->model))
         return;
-    rows->asking = expect_rows(rows->model, rows->coming, rows->count, rows->sweeps);
+    const int sweeps = rows->products * rows->model->problem.outputs - first;
+    rows->asking = expect_rows(rows->model, rows->coming, rows->count, sweeps);
     wide_scores(rows, first, &rows->asking);
 }
 
@@ -46,6 +52,8 @@ MBOPT_INLINE void gradient_tile(tile *rows, bool adds, float *gradient)
 {
     if (has_many_outputs(rows->model))
         wide_gradient(rows, adds, gradient, &rows->asking);
+    else if (has_long_rows(rows->model))
+        gradient_of_unpacked(rows, adds, gradient);
     else
         gradient_of_few(rows, adds, gradient);
 }

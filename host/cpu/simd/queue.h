@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "cpu/simd/tile.h"
+#include "cpu/simd/anchors.h"
+#include "cpu/simd/slopes.h"
 #include "math/draw.h"
 
 enum { QUEUE_ROWS = 1024, QUEUE_RESERVE = MBOPT_MAX_TILE_ROWS + MAX_LOOKAHEAD + MAX_BURST };
@@ -171,4 +172,25 @@ MBOPT_INLINE const mbopt_row_id *queue_take(row_queue *queue, int count)
 MBOPT_INLINE const mbopt_row_id *queue_peek(const row_queue *queue)
 {
     return queue->ids + queue->taken;
+}
+
+/* Assigns the queue's next `count` rows, fetches their targets, and returns their ids. */
+MBOPT_INLINE const mbopt_row_id *take_rows(tile *rows, row_queue *queue, int count, float *targets)
+{
+    const float *all_targets = rows->model->problem.targets;
+    const mbopt_row_id *ids = queue_take(queue, count), *coming = ids + rows->prefetch.lookahead;
+    rows->count = count;
+    for (int i = 0; i < count; i++) {
+        assign_row(rows, i, ids[i], coming[i]);
+        __builtin_prefetch(all_targets + coming[i]);
+        targets[i] = all_targets[ids[i]];
+    }
+    return ids;
+}
+
+/* For the rows that come some way after those just taken. */
+MBOPT_INLINE void ask_for_weights_and_anchors(const tile *rows, const mbopt_row_id *taken)
+{
+    ask_for_row_weights(&rows->model->problem, taken + rows->prefetch.lookahead, rows->count);
+    ask_for_anchors(rows->model, taken + rows->prefetch.lookahead, rows->count);
 }

@@ -82,6 +82,22 @@ MBOPT_INLINE void slopes_tile(const mbopt_cpu_model *model, const float *targets
             VEC(scores + k * SCORE_STRIDE + i) *= load_floats(row_weights + i);
 }
 
+/* One row's softmax, on its adjacent scores. */
+static inline void adjacent_softmax_slopes(int outputs, float target, float *scores)
+{
+    float top = scores[0], total = 0.0f;
+    for (int k = 1; k < outputs; k++)
+        top = scores[k] > top ? scores[k] : top;
+    for (int k = 0; k < outputs; k += LANES) {
+        const int count = (int)mbopt_min(LANES, outputs - k);
+        const vec shares = bounded_exps(load_few_floats(scores + k, count) - top);
+        for (int i = 0; i < count; i++)
+            total += scores[k + i] = shares[i];
+    }
+    for (int k = 0; k < outputs; k++)
+        scores[k] = mbopt_softmax_slope(scores[k], total, target, k);
+}
+
 MBOPT_INLINE void unweighted_row_slopes(const mbopt_cpu_model *model, int all_outputs, float target,
                                         float *scores)
 {
@@ -95,12 +111,12 @@ MBOPT_INLINE void unweighted_row_slopes(const mbopt_cpu_model *model, int all_ou
     }
     const bool softmax = mbopt_loss_is_softmax(problem->loss, outputs);
     for (float *z = scores; z < scores + all_outputs; z += outputs) {
-        const float total = softmax ? mbopt_softmax_shares(z, outputs) : 0.0f;
-        for (int k = 0; k < outputs; k++) {
-            const float y = mbopt_output_target(problem->loss, target, k, outputs);
-            z[k] = softmax ? mbopt_softmax_slope(z[k], total, target, k)
-                           : mbopt_loss_slope(problem->loss, z[k], y, problem->delta);
-        }
+        if (softmax)
+            adjacent_softmax_slopes(outputs, target, z);
+        for (int k = 0; !softmax && k < outputs; k++)
+            z[k] = mbopt_loss_slope(problem->loss, z[k],
+                                    mbopt_output_target(problem->loss, target, k, outputs),
+                                    problem->delta);
     }
 }
 

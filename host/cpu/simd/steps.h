@@ -1,94 +1,8 @@
 /* Training steps. Sums run in a fixed order, so a rerun gives the same bits. */
 #pragma once
 
-#include "cpu/simd/anchors.h"
 #include "cpu/simd/products.h"
-#include "cpu/simd/queue.h"
-#include "cpu/simd/slopes.h"
-#include "cpu/simd/update.h"
-
-/* Assigns the queue's next `count` rows, fetches their targets, and returns their ids. */
-MBOPT_INLINE const mbopt_row_id *take_rows(tile *rows, row_queue *queue, int count, float *targets)
-{
-    const float *all_targets = rows->model->problem.targets;
-    const mbopt_row_id *ids = queue_take(queue, count), *coming = ids + rows->prefetch.lookahead;
-    rows->count = count;
-    for (int i = 0; i < count; i++) {
-        assign_row(rows, i, ids[i], coming[i]);
-        __builtin_prefetch(all_targets + coming[i]);
-        targets[i] = all_targets[ids[i]];
-    }
-    return ids;
-}
-
-/* For the rows that come some way after those just taken. */
-MBOPT_INLINE void ask_for_weights_and_anchors(const tile *rows, const mbopt_row_id *taken)
-{
-    ask_for_row_weights(&rows->model->problem, taken + rows->prefetch.lookahead, rows->count);
-    ask_for_anchors(rows->model, taken + rows->prefetch.lookahead, rows->count);
-}
-
-/* Adds up `count` floats, from `first`, of what each member posted. All get the same bits. */
-MBOPT_INLINE void sum_posted(const mbopt_cpu_team *team, int turn, int64_t first, int64_t count,
-                             float *sums)
-{
-    for (int member = 0; member < team->size; member++) {
-        const float *theirs = team->scratch[member].posted[turn] + first;
-        for (int64_t j = 0; j < count; j += LANES) {
-            vec sum = VEC(theirs + j);
-            if (member > 0)
-                sum += VEC(sums + j);
-            VEC(sums + j) = sum;
-        }
-    }
-}
-
-/* Adds the other members' columns to the scores, which lie in runs of `count`, `step` apart. */
-static void join_scores(const mbopt_cpu_team *team, int runs, int step, int count, float *scores)
-{
-    const int turn = mbopt_next_turn(team->arrivals, team->member);
-    const int64_t padded = mbopt_round_up(count, LANES);
-    for (int k = 0; k < runs; k++)
-        for (int i = 0; i < count; i += LANES)
-            VEC(team->scratch[team->member].posted[turn] + k * padded + i) =
-                VEC(scores + k * step + i);
-    mbopt_meet(team->arrivals, team->size, team->member);
-    for (int k = 0; k < runs; k++)
-        sum_posted(team, turn, k * padded, padded, scores + k * step);
-}
-
-/* At batch size 1, an output's gradient is the row itself times a slope, so none is formed.
- * A `plain` run has no row weights, anchors or l1. */
-MBOPT_INLINE void single_row_steps(int outputs, bool plain, const mbopt_cpu_model *model,
-                                   const mbopt_method *method, const mbopt_cpu_team *team,
-                                   int64_t first, int64_t count)
-{
-    const mbopt_cpu_scratch *scratch = &team->scratch[team->member];
-    const mbopt_rule rule = mbopt_rule_that(!plain, method->rule);
-    const float *row_weights = plain ? NULL : model->problem.row_weights;
-    float *scores = scratch->scores;
-    tile row = tile_start(model, scratch, plan_prefetch(model, 1, 0.5, outputs));
-    row_queue queue = queue_start(&method->sampler, 0, 1, first);
-    for (int64_t number = first; number < first + count; number++) {
-        mbopt_step step = mbopt_step_at(&method->timetable, number, 1);
-        float target;
-        const mbopt_row_id *id = take_rows(&row, &queue, 1, &target);
-        if (!plain)
-            ask_for_weights_and_anchors(&row, id);
-        pack_tile(&row);
-        for (int k = 0; k < outputs; k++)
-            scores[k] = dot(&row, 0, model->weights + k * model->width, k);
-        if (team->size > 1)
-            join_scores(team, 1, 0, outputs, scores);
-        row_slopes(model, outputs, target, row_weights ? row_weights + *id : NULL, scores);
-        if (!plain)
-            subtract_anchors(model, id, 1, 1, scores);
-        for (int k = 0; k < outputs; k++) {
-            step.per_row = scores[k];
-            update(model, &rule, step, (stretch){k, 0, model->width, scratch->tile}, &row);
-        }
-    }
-}
+#include "cpu/simd/single_row.h"
 
 /* Sums the gradient of the queue's next `count` rows, in float32. */
 static void sum_few_rows(const mbopt_cpu_team *team, tile *rows, row_queue *queue, int count,
@@ -139,7 +53,7 @@ static void update_range(const mbopt_cpu_model *model, const mbopt_rule *rule, m
     for (int k = begin ? (int)(begin / width) : 0; k * width < end; k++) {
         const stretch part = {k, mbopt_max(begin - k * width, 0), mbopt_min(end - k * width, width),
                               sums + k * width};
-        update(model, rule, step, part, NULL);
+        update(model, rule, step, part);
     }
 }
 
@@ -213,15 +127,9 @@ static void take_steps(const mbopt_cpu_model *model, const mbopt_method *method,
                        const mbopt_cpu_team *team, int64_t first, int64_t count)
 {
     const unsigned before = flush_subnormals();
-    const bool plain = !model->problem.row_weights && !model->anchors && method->rule.l1 == 0.0f;
     if (method->sampler.batch_size > 1 || model->problem.ranks)
         batch_steps(model, method, team, first, count);
-    else if (model->problem.outputs == 1 &&
-             plain) /* a chain of latencies, which loops would lengthen */
-        single_row_steps(1, true, model, method, team, first, count);
-    else if (model->problem.outputs == 1)
-        single_row_steps(1, false, model, method, team, first, count);
     else
-        single_row_steps(model->problem.outputs, false, model, method, team, first, count);
+        single_row_steps(model, method, team, first, count);
     restore_subnormals(before);
 }

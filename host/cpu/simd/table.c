@@ -1,5 +1,6 @@
 /* Compiled once per instruction set, which the build names in KERNELS and KERNELS_NAME. */
 #include "cpu/simd/convoy.h"
+#include "cpu/simd/keyed_sums.h"
 #include "cpu/simd/objective.h"
 #include "cpu/simd/pieces.h"
 #include "cpu/simd/triangles.h"
@@ -17,6 +18,7 @@ const mbopt_cpu_kernels KERNELS = {
     .scores = write_scores,
     .columns = survey_columns,
     .squared_norms = measure_squared_norms,
+    .keyed_sums = keyed_sums,
     .add_outer_products = add_outer_products,
     .factorise = factorise,
     .solve_factorised = solve_factorised,

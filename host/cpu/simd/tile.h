@@ -18,8 +18,8 @@ typedef struct {
     int count; /* rows */
     const char *source[MBOPT_MAX_TILE_ROWS];
     const char *coming[MBOPT_MAX_TILE_ROWS]; /* for each row, a later one to ask for */
-    coming_rows asking;                      /* these two: only for many outputs */
-    int sweeps;
+    coming_rows asking;                      /* only for many outputs */
+    int products;                            /* 1 for scores alone, 2 with their gradient */
 } tile;
 
 MBOPT_INLINE tile tile_start(const mbopt_cpu_model *model, const mbopt_cpu_scratch *scratch,
@@ -28,14 +28,26 @@ MBOPT_INLINE tile tile_start(const mbopt_cpu_model *model, const mbopt_cpu_scrat
     return (tile){model, scratch, prefetch, scratch->tile, .count = 0};
 }
 
-/* The scaled vector at column j of a row, for any vector but its last. */
+/* The vector at column j of a row, which must be whole. */
+MBOPT_INLINE vec raw_vector(mbopt_element element, const void *row, int64_t j)
+{
+    return element == MBOPT_UINT8      ? load_bytes((const uint8_t *)row + j)
+           : element == MBOPT_BFLOAT16 ? load_bf16((const uint16_t *)row + j)
+                                       : load_floats((const float *)row + j);
+}
+
+/* The `left` values from there, and then zeros. */
+MBOPT_INLINE vec raw_tail(mbopt_element element, const void *row, int64_t j, int left)
+{
+    return element == MBOPT_UINT8      ? load_few_bytes((const uint8_t *)row + j, left)
+           : element == MBOPT_BFLOAT16 ? load_few_bf16((const uint16_t *)row + j, left)
+                                       : load_few_floats((const float *)row + j, left);
+}
+
 MBOPT_INLINE vec scaled_vector(mbopt_element element, const void *row, int64_t j, vec shift,
                                vec scale)
 {
-    const vec x = element == MBOPT_UINT8      ? load_bytes((const uint8_t *)row + j)
-                  : element == MBOPT_BFLOAT16 ? load_bf16((const uint16_t *)row + j)
-                                              : load_floats((const float *)row + j);
-    return (x - shift) * scale;
+    return (raw_vector(element, row, j) - shift) * scale;
 }
 
 MBOPT_INLINE vec last_vector(mbopt_element element, const mbopt_cpu_model *model, const void *row,
@@ -43,12 +55,10 @@ MBOPT_INLINE vec last_vector(mbopt_element element, const mbopt_cpu_model *model
 {
     const int64_t last = model->width - LANES;
     const int left = (int)(model->problem.rows.features - last);
-    /* Both ends: a masked load waits even for a line that it takes nothing from. */
+    const int loaded = element == MBOPT_FLOAT32 ? floats_spanned(left) : LANES;
     __builtin_prefetch(coming + last * mbopt_element_bytes(element));
-    __builtin_prefetch(coming + (last + LANES) * mbopt_element_bytes(element) - 1);
-    const vec x = element == MBOPT_UINT8      ? load_few_bytes((const uint8_t *)row + last, left)
-                  : element == MBOPT_BFLOAT16 ? load_few_bf16((const uint16_t *)row + last, left)
-                                              : load_few_floats((const float *)row + last, left);
+    __builtin_prefetch(coming + (last + loaded) * mbopt_element_bytes(element) - 1);
+    const vec x = raw_tail(element, row, last, left);
     return (x - VEC(model->shift + last)) * VEC(model->scale + last) + VEC(model->bias);
 }
 
@@ -74,6 +84,15 @@ MBOPT_INLINE void assign_row(tile *rows, int i, int64_t row, int64_t coming)
     rows->coming[i] = mbopt_row_start(&rows->model->problem.rows, coming);
 }
 
+/* With copies of a row, whose scores are never used. */
+MBOPT_INLINE void fill_last_block(tile *rows)
+{
+    for (int i = rows->count; i % BLOCK; i++) {
+        rows->source[i] = rows->source[0];
+        rows->coming[i] = rows->coming[0];
+    }
+}
+
 /* Scales the assigned rows into the tile, for work that needs no blocks of scores. */
 MBOPT_INLINE void pack_tile(const tile *rows)
 {
@@ -81,24 +100,13 @@ MBOPT_INLINE void pack_tile(const tile *rows)
         MBOPT_FOR_ELEMENT(pack_row_as, rows->model->problem.rows.element, rows, i);
 }
 
-/* The product of the tile's row `i` with `other`, as the `sweep`-th of the scores' phase. */
-MBOPT_INLINE float dot(const tile *rows, int i, const float *other, int sweep)
+/* Of the packed row `i`. */
+MBOPT_INLINE float squared_length(const tile *rows, int i)
 {
     const int64_t width = rows->model->width;
     const float *row = rows->packed + i * width;
-    vec total = VEC(row) * VEC(other);
-    int64_t j = LANES;
-    if (width > BLOCK * LANES) {
-        vec sum[BLOCK] = {total};
-        for (; j + BLOCK * LANES <= width; j += BLOCK * LANES) {
-            ask(rows->coming[i], rows->prefetch.scores, (sweep * width + j) / LANES);
-            UNROLLED
-            for (int n = 0; n < BLOCK; n++)
-                sum[n] += VEC(row + j + n * LANES) * VEC(other + j + n * LANES);
-        }
-        total = (sum[0] + sum[1]) + (sum[2] + sum[3]);
-    }
-    for (; j < width; j += LANES)
-        total += VEC(row + j) * VEC(other + j);
-    return sum_lanes(total);
+    vec sum = {0}, other_sum = {0};
+    for (int64_t j = 0; j < width; j += LANES)
+        add_in_turn(&sum, &other_sum, VEC(row + j), VEC(row + j));
+    return sum_lanes(sum + other_sum);
 }

@@ -10,41 +10,64 @@ typedef struct {
     const float *sums; /* the output's, from column 0 */
 } stretch;
 
-MBOPT_INLINE void update_as(mbopt_optimizer kind, bool shrinks, const mbopt_cpu_model *model,
-                            const mbopt_rule *shared_rule, mbopt_step step, stretch part,
-                            const tile *single_row)
+/* One output's step, in a copy that the stores to its weights cannot be thought to change. */
+typedef struct {
+    mbopt_rule rule;
+    mbopt_tuning tuning;
+    mbopt_step step;
+    int64_t features;
+    float *weights, *velocity, *squares;
+} output_step;
+
+MBOPT_INLINE output_step output_step_of(bool shrinks, const mbopt_cpu_model *model,
+                                        const mbopt_rule *rule, mbopt_step step, int output)
 {
-    const mbopt_rule rule = mbopt_rule_that(shrinks, *shared_rule);
-    const mbopt_tuning tuning = model->tunings[part.output];
-    const int64_t row = part.output * model->width, features = model->problem.rows.features;
-    float *restrict w = model->weights + row;
-    float *restrict v = model->velocity + row, *restrict r = model->squares + row;
-    const float *restrict sums = part.sums;
-    for (int64_t j = part.begin, turn = row / LANES; j < part.end; j += LANES, turn++) {
-        if (single_row)
-            ask(single_row->coming[0], single_row->prefetch.gradient, turn);
-        const int penalised_lanes = (int)(features - j);
-#pragma omp simd
-        for (int i = 0; i < LANES; i++)
-            w[j + i] = mbopt_rule_apply(kind, &rule, tuning, &step, i < penalised_lanes, w[j + i],
-                                        sums[j + i], &v[j + i], &r[j + i]);
-    }
+    const int64_t row = output * model->width;
+    return (output_step){mbopt_rule_that(shrinks, *rule),
+                         model->tunings[output],
+                         step,
+                         model->problem.rows.features,
+                         model->weights + row,
+                         model->velocity + row,
+                         model->squares + row};
 }
 
-/* At batch size 1 this is the last phase of the tile `single_row`; otherwise that is NULL. */
-MBOPT_INLINE void update(const mbopt_cpu_model *model, const mbopt_rule *rule, mbopt_step step,
-                         stretch part, const tile *single_row)
+/* Steps the vector at column j, whose first `penalised_lanes` are features. */
+MBOPT_INLINE void step_vector(mbopt_optimizer kind, const output_step *own, int64_t j,
+                              int penalised_lanes, const float *restrict sums)
 {
-    switch (rule->kind) {
-#define CASE(id, ...)                                                                              \
+    float *restrict w = own->weights + j;
+    float *restrict v = own->velocity + j, *restrict r = own->squares + j;
+#pragma omp simd
+    for (int i = 0; i < LANES; i++)
+        w[i] = mbopt_rule_apply(kind, &own->rule, own->tuning, &own->step, i < penalised_lanes,
+                                w[i], sums[j + i], &v[i], &r[i]);
+}
+
+/* Calls function(kind, shrinks, ...) with those two as constants. */
+#define RULE_CASE(id, ...)                                                                         \
     case MBOPT_OPTIMIZER_##id:                                                                     \
         if (rule->l1 == 0.0f)                                                                      \
-            update_as(MBOPT_OPTIMIZER_##id, false, model, rule, step, part, single_row);           \
+            AS(MBOPT_OPTIMIZER_##id, false);                                                       \
         else                                                                                       \
-            update_as(MBOPT_OPTIMIZER_##id, true, model, rule, step, part, single_row);            \
+            AS(MBOPT_OPTIMIZER_##id, true);                                                        \
         break;
-        MBOPT_RULES(CASE)
-#undef CASE
+
+MBOPT_INLINE void update_as(mbopt_optimizer kind, bool shrinks, const mbopt_cpu_model *model,
+                            const mbopt_rule *rule, mbopt_step step, stretch part)
+{
+    const output_step own = output_step_of(shrinks, model, rule, step, part.output);
+    for (int64_t j = part.begin; j < part.end; j += LANES)
+        step_vector(kind, &own, j, (int)(own.features - j), part.sums);
+}
+
+MBOPT_INLINE void update(const mbopt_cpu_model *model, const mbopt_rule *rule, mbopt_step step,
+                         stretch part)
+{
+    switch (rule->kind) {
+#define AS(kind, shrinks) update_as(kind, shrinks, model, rule, step, part)
+        MBOPT_RULES(RULE_CASE)
+#undef AS
     case MBOPT_OPTIMIZER_AUTO:
         break;
     }

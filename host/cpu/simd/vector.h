@@ -109,10 +109,18 @@ MBOPT_INLINE vec load_bf16(const void *values)
 #endif
 }
 
+/* How far the load of `count` floats reaches. Lanes that are masked off still wait for memory. */
+MBOPT_INLINE int floats_spanned(int count)
+{
+    return LANES == 16 && count <= 4 ? 4 : LANES;
+}
+
 /* The rest read only `count` values, at most LANES, and give zeros after them. */
 MBOPT_INLINE vec load_few_floats(const float *values, int count)
 {
 #if LANES == 16
+    if (floats_spanned(count) == 4)
+        return _mm512_zextps128_ps512(_mm_maskz_loadu_ps((1u << count) - 1, values));
     return _mm512_maskz_loadu_ps((1u << count) - 1, values);
 #elif LANES == 8
     return _mm256_maskload_ps(values, (__m256i)((int_vec){0, 1, 2, 3, 4, 5, 6, 7} < count));
@@ -166,6 +174,14 @@ MBOPT_INLINE void store_or_add(float *place, vec value, bool adds)
     if (adds)
         value += VEC(place);
     VEC(place) = value;
+}
+
+/* Adds a product to each of two sums in turn, which halves the chain of additions. */
+MBOPT_INLINE void add_in_turn(vec *sum, vec *other_sum, vec a, vec b)
+{
+    const vec longer = *other_sum + a * b;
+    *other_sum = *sum;
+    *sum = longer;
 }
 
 MBOPT_INLINE vec select_lanes(int_vec condition, vec yes, vec no)
