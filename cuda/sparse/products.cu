@@ -112,8 +112,8 @@ static __global__ void gradients_kernel(MarkedList features, const float *slopes
 {
     const auto count = static_cast<unsigned>(columns.count);
     sum_list(features, columns, meeting, [&](int column) {
-        return Product{GradientProduct{
-            {features, {}, slopes + column, count}, gradients + column * line, per_row}};
+        double *own = gradients + column * line;
+        return Product{GradientProduct{{features, {}, slopes + column, count}, own, per_row}};
     });
 }
 

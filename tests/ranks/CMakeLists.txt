@@ -30,8 +30,11 @@ set(commands ${CMAKE_CURRENT_SOURCE_DIR}/ranks.sh $<TARGET_FILE:mbopt_program> $
   ${MBOPT_SKIP_STATUS})
 mbopt_add_job_test(cli_ranks host ${commands} cpu)
 
-add_executable(test_dense_cards test_dense_cards.c shares.c)
-target_link_libraries(test_dense_cards PRIVATE test_training_support MPI::MPI_C)
+add_executable(test_rank_cards test_rank_cards.c shares.c)
+target_link_libraries(test_rank_cards PRIVATE test_training_support MPI::MPI_C)
 mbopt_add_job_test(ranks_cuda cuda ${three} $<TARGET_FILE:test_ranks> device=cuda)
 mbopt_add_job_test(ranks_cli_cuda cuda ${commands} cuda)
-mbopt_add_job_test(ranks_dense_cards cuda ${three} $<TARGET_FILE:test_dense_cards>)
+foreach(storage dense sparse)
+  mbopt_add_job_test(ranks_${storage}_cards cuda
+    ${three} $<TARGET_FILE:test_rank_cards> ${storage})
+endforeach()

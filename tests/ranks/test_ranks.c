@@ -1,5 +1,6 @@
 /* Shares of the rows on 1, 2 and 3 ranks give the model of one process, on the back end that the
  * command line names. Other tests hold that model to the float64 reference. */
+#include <math.h>
 #include <stdio.h>
 
 #include "model/model.h"
@@ -151,7 +152,7 @@ static void test_classes_that_some_ranks_lack(void)
 {
     sparse_table data = sparse_table_make(60, 4, 5, 1);
     for (int i = 0; i < 60; i++)
-        data.dense.y[i] = (float)(40 - i / 12 * 10);
+        data.dense.y[i] = 40.0f - 10.0f * floorf((float)i / 12.0f);
     mbopt_model *model = fit_on(first_ranks(3), &data, false, method("steps=3"));
     CU_ASSERT_EQUAL_FATAL(mbopt_model_classes(model), 5);
     CU_ASSERT_STRING_EQUAL(mbopt_model_class_name(model, 0), "0");

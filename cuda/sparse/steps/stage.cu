@@ -90,8 +90,9 @@ int64_t Stage::prepare(const Job &job, int64_t most_steps)
         1, std::min({most_steps,
                      batches_per_stage(int64_t{job.problem.features} + plan.extras) / plan.seeds,
                      usual_entries / (plan.seeds * bulk(plan))}));
-    reserve(job, steps,
-            static_cast<int64_t>(static_cast<double>(steps * plan.seeds) * plan.entries));
+    const auto expected =
+        static_cast<int64_t>(static_cast<double>(steps * plan.seeds) * plan.entries);
+    reserve(job, steps, plan.streams ? most_usual_entries() : expected); // growing stalls a stream
     return steps;
 }
 

@@ -1,4 +1,5 @@
-/* What only dense rows on several cards can get wrong. A run on the CPU alone is the judge. */
+/* What only several cards can get wrong, with the `dense` or `sparse` rows that the command line
+ * names. A run on the CPU alone is the judge. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,14 +8,16 @@
 #include "ranks/shares.h"
 #include "train/fit.h"
 
+static bool sparse;
+
 static mbopt_status try_on(mbopt_ranks *ranks, const sparse_table *data, const char *flags,
                            int64_t cap, mbopt_model **model)
 {
     mbopt_options options = options_from(flags);
-    options.device = MBOPT_DEVICE_CUDA;
+    options.device = ranks ? MBOPT_DEVICE_CUDA : MBOPT_DEVICE_CPU;
     options.device_memory = cap;
     options.ranks = ranks;
-    mbopt_data *share = share_of(data, false, ranks);
+    mbopt_data *share = share_of(data, sparse, ranks);
     const mbopt_status status = mbopt_train(share, &options, model);
     mbopt_data_free(share);
     return status;
@@ -26,7 +29,8 @@ static void check(sparse_table data, const char *flags, int64_t cap)
     const char *sums_by = getenv("MBOPT_EXPECT_SUMS_BY"); /* or a missing NCCL would pass unseen */
     int cards;
     ASSERT_OK(mbopt_cuda_device_count(&cards));
-    mbopt_model *alone = fit(&data.dense, flags), *shared;
+    mbopt_model *alone, *shared;
+    ASSERT_OK(try_on(NULL, &data, flags, MBOPT_AUTO, &alone));
     for (int count = 2; count <= 3; count++) {
         mbopt_ranks *ranks = first_ranks(count);
         if (!ranks)
@@ -68,9 +72,12 @@ static void test_batches_of_several_pieces(void)
 
 static void test_one_rank_streams(void)
 {
-    static const char *const methods[] = {"optimizer=adam eps=0.05 batch-size=2 steps=40",
-                                          "optimizer=svrg batch-size=1700 steps=5 sampling=cyclic"};
-    for (int i = 0; i < 2; i++)
+    static const char *const methods[] = {
+        "optimizer=adam eps=0.05 batch-size=2 steps=40",
+        "optimizer=svrg batch-size=1700 steps=5 sampling=cyclic",
+        "optimizer=adam lazy eps=0.05 l2=0.1 scale=standard batch-size=100 steps=6 sampling=blocks "
+        "block-rows=50 window-blocks=4"};
+    for (int i = 0; i < 3; i++)
         check(sparse_table_make(3000, 60, 2, i), methods[i], 64 << 10);
 }
 
@@ -79,17 +86,18 @@ static void test_refusals_reach_every_rank(void)
     sparse_table data = sparse_table_make(60, 4, 2, 1);
     mbopt_ranks *ranks = first_ranks(3);
     mbopt_model *model;
-    ASSERT_FAILS(try_on(ranks, &data, "engine=fused", MBOPT_AUTO, &model), MBOPT_ERR_DEVICE,
-                 "cannot sum across ranks");
+    if (!sparse)
+        ASSERT_FAILS(try_on(ranks, &data, "engine=fused", MBOPT_AUTO, &model), MBOPT_ERR_DEVICE,
+                     "cannot sum across ranks");
 
     /* As the cap rises, the rank fails ever later in opening and starting. */
     int failures = 0;
-    for (int64_t cap = 16384 - 40;; cap += 100, failures++) {
+    for (int64_t cap = sparse ? 100 : 16384 - 40;; cap += 100, failures++) {
         const mbopt_status status = try_on(ranks, &data, "optimizer=svrg batch-size=4 steps=1",
                                            mbopt_ranks_self(ranks) == 1 ? cap : MBOPT_AUTO, &model);
         if (!status)
             break;
-        CU_ASSERT_FATAL(status == MBOPT_ERR_MEMORY && failures < 100);
+        CU_ASSERT_FATAL(status == MBOPT_ERR_MEMORY && failures < 200);
         ASSERT_FAILS(status, MBOPT_ERR_MEMORY, "rank 1: --device-memory allows");
     }
     CU_ASSERT(failures > 3);
@@ -97,15 +105,15 @@ static void test_refusals_reach_every_rank(void)
     sparse_table_free(&data);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    sparse = argc > 1 && !strcmp(argv[1], "sparse");
     require_cuda();
-    return run_suite_on_ranks("dense rows on cards",
-                              (CU_TestInfo[]){
-                                  TEST(test_unusual_steps_between_recorded_ones),
-                                  TEST(test_batches_of_several_pieces),
-                                  TEST(test_one_rank_streams),
-                                  TEST(test_refusals_reach_every_rank),
-                                  CU_TEST_INFO_NULL,
-                              });
+    return run_suite_on_ranks("ranks on cards", (CU_TestInfo[]){
+                                                    TEST(test_unusual_steps_between_recorded_ones),
+                                                    TEST(test_batches_of_several_pieces),
+                                                    TEST(test_one_rank_streams),
+                                                    TEST(test_refusals_reach_every_rank),
+                                                    CU_TEST_INFO_NULL,
+                                                });
 }
