@@ -147,7 +147,9 @@ static int run_teams(const cpu_session *session, const mbopt_leg *legs, int coun
         const bool joins =
             rides && i > 0 && session->placements[legs[i - 1].cohort].leader == place->leader;
         for (int j = 0; j < place->group_count; j++) {
-            const mbopt_group *group = &session->groups[place->first_group + j];
+            mbopt_group *group = &session->groups[place->first_group + j];
+            if (!mbopt_group_shed(group, leg)) /* never a rider, which has its seed's first run */
+                continue;
             if (group->team.size > 1) {
                 mbopt_group_run(group, leg);
                 continue;

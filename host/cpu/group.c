@@ -98,6 +98,16 @@ mbopt_status mbopt_group_open(const mbopt_problem *problem, const mbopt_cohort *
     return MBOPT_OK;
 }
 
+bool mbopt_group_shed(mbopt_group *group, const mbopt_leg *leg)
+{
+    const mbopt_group_place *place = &group->place;
+    mbopt_cpu_model *model = &group->workspace.model;
+    const int wanted = place->cohort_tunings - leg->spare_tunings - place->first_tuning;
+    if (wanted > 0 && wanted < place->runs && !model->anchors) /* which are laid out by rows */
+        model->problem.outputs = wanted * model->run_outputs;
+    return wanted > 0;
+}
+
 static void take_steps(const mbopt_group *group, int64_t first, int64_t count)
 {
     const mbopt_workspace *workspace = &group->workspace;

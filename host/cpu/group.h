@@ -31,6 +31,9 @@ mbopt_status mbopt_group_open(const mbopt_problem *problem, const mbopt_cohort *
                               const mbopt_grouping *grouping, int index,
                               const mbopt_options *options, mbopt_group *group);
 
+/* Leaves out, for good, the runs that the leg has no more use for. Returns whether any remain. */
+bool mbopt_group_shed(mbopt_group *group, const mbopt_leg *leg);
+
 /* Each takes its groups' part in their legs. A group is always run by the same one of the two. */
 void mbopt_group_run(const mbopt_group *group, const mbopt_leg *leg);
 void mbopt_convoy_run(const mbopt_group *const *groups, const mbopt_leg *const *legs, int count);

@@ -5,7 +5,7 @@
 
 typedef struct {
     mbopt_method method; /* with its own seed */
-    int first_tuning, runs;
+    int first_tuning, runs, cohort_tunings;
     int64_t first_run, cohort_runs;
 } mbopt_group_place;
 
@@ -14,9 +14,12 @@ MBOPT_INLINE mbopt_group_place mbopt_group_place_of(const mbopt_cohort *cohort, 
 {
     const int64_t seed = index / groups_per_seed, part = index % groups_per_seed;
     const int64_t tunings = cohort->tuning_count, first = tunings * part / groups_per_seed;
-    mbopt_group_place place = {cohort->method, (int)first,
+    mbopt_group_place place = {cohort->method,
+                               (int)first,
                                (int)(tunings * (part + 1) / groups_per_seed - first),
-                               seed * tunings + first, cohort->seeds * tunings};
+                               cohort->tuning_count,
+                               seed * tunings + first,
+                               cohort->seeds * tunings};
     place.method.sampler.seed += seed;
     return place;
 }

@@ -215,7 +215,8 @@ static void pick_next(stretch *run)
             doubtful = point;
     }
     run->pick = likely ? likely : doubtful;
-    const bool decides = mbopt_squad_is_over(squad) || mbopt_squad_checks_at(squad, last);
+    const bool decides =
+        member->given_up || mbopt_squad_is_over(squad) || mbopt_squad_checks_at(squad, last);
     if (decides && !member->exact[last] && isfinite(member->objectives[last]))
         run->pick = last;
 }

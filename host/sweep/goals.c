@@ -65,6 +65,7 @@ static mbopt_status finish_goal(mbopt_study *study, mbopt_goal *goal, double obj
                                 double slack)
 {
     const double exponent = floor(log10(fabs(slack) / 10.0));
+    goal->optimum = goal->lowest;
     if (goal->target == MBOPT_AUTO)
         goal->target =
             slack == 0.0

@@ -25,6 +25,16 @@ static int64_t furthest_step(const mbopt_squad *squad, const mbopt_pace *pace)
     return mbopt_min(squad->steps[reached - 1], squad->steps_taken + pace->chunk_steps);
 }
 
+static int count_spare_tunings(const mbopt_study *study, const mbopt_squad *squad)
+{
+    const int tunings = squad->share.tuning_count;
+    int64_t last_wanted = 0;
+    for (int i = 0; i < squad->member_count; i++)
+        if (mbopt_member_is_in_hand(study, &squad->members[i]))
+            last_wanted = mbopt_max(last_wanted, squad->members[i].slot % tunings);
+    return tunings - 1 - (int)last_wanted;
+}
+
 /* Moves the squad on to step `end`. A leg that ends between points fills the next point's snapshot,
  * which a later leg overwrites. */
 static bool add_leg(const mbopt_study *study, mbopt_squad *squad, int index, int64_t end,
@@ -38,7 +48,8 @@ static bool add_leg(const mbopt_study *study, mbopt_squad *squad, int index, int
     int64_t *stops = next->stops[index];
     mbopt_leg *leg = &next->legs[next->leg_count++];
     *leg = (mbopt_leg){index, squad->steps_taken, stops,
-                       .snapshots = mbopt_snapshot(study, squad, squad->reached, 0)};
+                       .snapshots = mbopt_snapshot(study, squad, squad->reached, 0),
+                       .spare_tunings = count_spare_tunings(study, squad)};
     while (squad->steps_taken < end) {
         squad->steps_taken = stops[leg->stop_count++] =
             mbopt_min(squad->steps[squad->reached], end);

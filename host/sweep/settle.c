@@ -3,7 +3,6 @@
 #include <limits.h>
 
 #include "core/error.h"
-#include "sweep/cells.h"
 #include "sweep/gauge.h"
 #include "sweep/validation.h"
 #include "train/objective.h"
@@ -28,7 +27,7 @@ static mbopt_status find_end(const mbopt_study *study, const mbopt_squad *squad,
             mbopt_squad_is_over(squad) ? objective : member->checked, &converged);
         member->checked = objective;
     }
-    if (converged || mbopt_squad_is_over(squad))
+    if (converged || member->given_up || mbopt_squad_is_over(squad))
         member->end = last;
     return status;
 }
@@ -118,17 +117,4 @@ mbopt_status mbopt_squads_settle(mbopt_study *study, mbopt_squad *const *squads,
     for (int i = 0; !status && i < count; i++)
         status = take_in(study, squads[i]);
     return status;
-}
-
-void mbopt_squad_bring_end_closer(const mbopt_study *study, mbopt_squad *squad)
-{
-    bool all_arrived = true;
-    for (int i = 0; i < squad->member_count; i++)
-        all_arrived &= squad->members[i].arrival != INT_MAX;
-    double enough = 0.0;
-    for (int tuning = 0; !all_arrived && tuning < squad->cohort.tuning_count; tuning++)
-        enough = fmax(enough, mbopt_cell_enough_steps(study, squad->members[tuning].cell));
-    /* At least one more point, since the last must be exact. */
-    while (squad->points > squad->reached + 1 && (double)squad->steps[squad->points - 2] >= enough)
-        squad->points--;
 }

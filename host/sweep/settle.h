@@ -5,6 +5,3 @@
 
 /* Gauges the squads' pending points, and puts the runs that are over in the tree. */
 mbopt_status mbopt_squads_settle(mbopt_study *study, mbopt_squad *const *squads, int count);
-
-/* For a settled squad that runs until it arrives, once its runs have shown what they can do. */
-void mbopt_squad_bring_end_closer(const mbopt_study *study, mbopt_squad *squad);

@@ -17,9 +17,10 @@ typedef struct {
     int worker, slot;     /* who takes it, and its place in that one's share */
     double *objectives;   /* at the squad's points */
     bool *exact;
-    int arrival;  /* the first point known to be at or below the target, or INT_MAX */
-    bool counted; /* among those that have arrived */
-    int end;      /* the point at which it ends, once that is behind it; else INT_MAX */
+    int arrival;   /* the first point known to be at or below the target, or INT_MAX */
+    bool counted;  /* among those that have arrived */
+    bool given_up; /* it is to end at the next point */
+    int end;       /* the point at which it ends, once that is behind it; else INT_MAX */
     mbopt_validation validation; /* there */
 
     /* Only its worker has these. */
@@ -39,7 +40,8 @@ typedef struct {
     /* The points at which objectives are taken, from step 0. */
     int64_t *steps;
     double *epochs;
-    int points; /* it ends at the last of these, which may come closer */
+    int points;         /* it ends at the last of these, which may come closer */
+    int shedding_point; /* where those that were last given up end, or 0 */
 
     /* Points from `measured` to `reached` are pending: they have snapshots, but no objectives. */
     int measured, reached;

@@ -10,6 +10,7 @@
 /* What the runs with one penalty aim for. */
 typedef struct {
     double l2, target;
+    double optimum;           /* as far as was known when the target was set */
     double lowest;            /* the least exact objective so far */
     float *lowest_weights;    /* where that was */
     bool searched, converged; /* a run has gone to find the optimum; it believes that it has */

@@ -3,6 +3,7 @@
 #include "sweep/waves.h"
 
 #include "sweep/deal.h"
+#include "sweep/give_up.h"
 #include "sweep/lap.h"
 #include "sweep/settle.h"
 
@@ -13,7 +14,8 @@ static bool is_held_up(const mbopt_squad *squad, int reached)
 {
     const int pending = reached - squad->measured;
     return reached == squad->points || pending == squad->window ||
-           (pending > 0 && mbopt_squad_checks_at(squad, reached - 1));
+           (pending > 0 &&
+            (reached - 1 == squad->shedding_point || mbopt_squad_checks_at(squad, reached - 1)));
 }
 
 /* Small batches keep level in rows, as a convoy needs, and large ones in steps. Either way, a squad
@@ -59,7 +61,7 @@ static bool plan_next_lap(const mbopt_study *study, mbopt_squad *squads, int cou
     bool all_over = true;
     for (mbopt_squad *squad = squads; squad < squads + count; squad++) {
         if (squad->model->until_arrival)
-            mbopt_squad_bring_end_closer(study, squad);
+            mbopt_squad_give_up_early(study, squad);
         all_over &= mbopt_squad_is_over(squad);
     }
     while (!all_over && !plan_lap(squads, count, *rows))

@@ -139,6 +139,9 @@ typedef struct {
     int stop_count;
     float *snapshots; /* receives [stops][seeds][tunings] sets of weights, unless it is NULL */
     bool finite;      /* without those, receives whether all the cohort's weights still are */
+    /* Nobody will look again at the runs of the cohort's last so many tunings, which are never all
+     * of them. The back end may stop stepping those, and leave their snapshots as they are. */
+    int spare_tunings;
 } mbopt_leg;
 
 MBOPT_INLINE bool mbopt_asks_for_fused(const mbopt_options *options)
@@ -247,4 +250,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 10
+#define MBOPT_CUDA_INTERFACE 11

@@ -59,6 +59,49 @@ static void test_rates_widen_until_the_best_is_inside(void)
     table_free(&data);
 }
 
+/* With the same rates given as a list, no run is given up, which shows what was lost. */
+static void check_early_ends(const table *data, const char *flags)
+{
+    const mbopt_options options = options_from(flags);
+    mbopt_grid grid = MBOPT_GRID_INIT;
+    grid.seeds = 1;
+    mbopt_sweep_result *result = sweep(data, &options, &grid);
+    const mbopt_sweep_batch *batch = result->series[0]->batches[0];
+    double rates[32];
+    for (int i = 0; i < batch->rate_count; i++)
+        rates[i] = batch->rates[i]->lr;
+    grid.rates = rates;
+    grid.rate_count = batch->rate_count;
+    mbopt_sweep_result *whole = sweep(data, &options, &grid);
+    const mbopt_sweep_batch *listed = whole->series[0]->batches[0];
+    ASSERT_NEAR(batch->best->lr, listed->best->lr, 0.0);
+    int early = 0;
+    leaf at;
+    for (int i = 0; (at = leaf_at(result, i)).run; i++) {
+        if (at.run->diverged)
+            continue;
+        early += at.run->steps < batch->best->runs[0]->steps / 2 && !listed->rates[i]->arrived;
+        mbopt_options alone = options_of(&at, &options);
+        alone.steps = at.run->steps;
+        ASSERT_NEAR(at.run->objective, trained_objective(data, &alone), 1e-3 * at.run->objective);
+    }
+    CU_ASSERT(early > 0);
+    mbopt_sweep_free(result);
+    mbopt_sweep_free(whole);
+}
+
+static void test_rates_that_noise_holds_back_end_early(void)
+{
+    table values = table_make(2000, 30, 0, 0), classes = table_make(2000, 60, 4, 1);
+    for (int i = 0; i < 1000; i++) /* noise */
+        classes.y[i] = classes.y[1999 - i];
+    check_early_ends(&values, "loss=squared optimizer=sgd batch-size=1 threads=1");
+    check_early_ends(&values, "loss=squared batch-size=2 threads=3");
+    check_early_ends(&classes, "batch-size=2 threads=1");
+    table_free(&values);
+    table_free(&classes);
+}
+
 static void test_short_runs_get_a_target_that_they_reach(void)
 {
     static const int64_t sizes[] = {4, 8, 16};
@@ -258,6 +301,7 @@ int main(void)
     return run_suite("answers", (CU_TestInfo[]){
                                     TEST(test_the_default_sweep_answers_for_every_kind_of_problem),
                                     TEST(test_rates_widen_until_the_best_is_inside),
+                                    TEST(test_rates_that_noise_holds_back_end_early),
                                     TEST(test_short_runs_get_a_target_that_they_reach),
                                     TEST(test_an_offset_in_the_targets_does_not_loosen_the_target),
                                     TEST(test_waves_do_not_change_the_best_rates),
