@@ -12,8 +12,9 @@ fashion_train=("$fashion/train-images-idx3-ubyte.gz" --labels "$fashion/train-la
 fashion_test=("$fashion/t10k-images-idx3-ubyte.gz" --labels "$fashion/t10k-labels-idx1-ubyte.gz")
 
 # Runs a command with a simulated card, which executes the real kernels on the CPU.
+simulator=$(realpath --canonicalize-missing ../shared/gpusim/run)
 simulated() {
-    ../shared/gpusim/run "$@"
+    "$simulator" "$@"
 }
 
 # expect DESCRIPTION JQ_FILTER FILE...: the filter is given the files' values as an array, and

@@ -71,8 +71,8 @@ static void *narrow(table *data, int count, mbopt_element_type element)
 
 static void test_narrow_rows_give_the_same_bits_as_floats(void)
 {
-    const int widths[] = {1, 2, 3, 13, 14, 15, 16, 36, 600};
-    for (int i = 0; i < 18; i++) {
+    const int widths[] = {1, 2, 3, 13, 14, 15, 16, 36, 600, 1101};
+    for (int i = 0; i < 20; i++) {
         const int width = widths[i / 2];
         const mbopt_element_type element = i % 2 ? MBOPT_ELEMENT_BF16 : MBOPT_ELEMENT_UINT8;
         table data = table_make(20, width, i / 2 % 2 ? 2 : 7, i);
