@@ -3,8 +3,8 @@
 add_library(mbopt-cuda MODULE
   access.cu cohort.cpp courier.cpp module.cpp passes.cpp rows.cpp session.cpp staged_engine.cpp
   runtime/budget.cpp runtime/card.cpp runtime/conveyor.cpp runtime/exchange.cpp
-  kernels/draw.cu kernels/losses.cu kernels/pack.cu kernels/snapshot.cu
-  cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/members.cu cublas/step.cu
+  kernels/draw.cu kernels/losses.cu kernels/members.cu kernels/pack.cu kernels/snapshot.cu
+  cublas/anchors.cu cublas/blas.cpp cublas/cublas_engine.cpp cublas/members.cpp cublas/step.cu
   fused/cost.cpp fused/fused_engine.cpp fused/planning.cpp fused/sharing.cpp
   fused/registers/layout.cpp fused/tiled/layout.cpp
   fused/instances/block.cu fused/instances/cluster.cu

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine.h"
+#include "kernels/launchers.h"
 #include "runtime/exchange.h"
 
 namespace mbopt {
@@ -42,7 +43,7 @@ public:
 
 private:
     const mbopt_method method;
-    const int64_t first_row, own_rows;
+    const Share share;
     const Draws draws;
     const Exchange &exchange;
     cudaStream_t stream;

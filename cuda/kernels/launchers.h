@@ -27,6 +27,24 @@ void number_places(const Draws &draws, int seeds, int64_t period, cudaStream_t s
 void draw_steps(const mbopt_method &method, int seeds, int64_t first, int64_t count,
                 const Draws &draws, cudaStream_t stream);
 
+/* A rank's rows among those of all. */
+struct Share {
+    int64_t first_row, rows;
+};
+
+/* How a share's members of each batch are counted. */
+struct Tally {
+    int64_t padded;    // the blank row fills each step up to this many
+    int *of_pieces;    // room for member_pieces() a step
+    int64_t *of_steps; // may be null
+};
+
+int64_t member_pieces(const mbopt_sampler &sampler);
+
+/* As draw_steps() for one seed, but only the share's members, numbered within it. */
+void draw_members(const mbopt_method &method, Share share, int64_t first, int64_t count,
+                  const Draws &draws, const Tally &tally, cudaStream_t stream);
+
 /* Writes the rows of one step, with no padding. */
 void draw_batch(const mbopt_sampler &sampler, int64_t step, mbopt_row_id *ids, cudaStream_t stream);
 

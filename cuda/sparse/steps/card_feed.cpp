@@ -25,6 +25,7 @@ private:
     Draws draws = {};
     Lines lines = {};
     Buffer<mbopt_row_id> ids;
+    Buffer<int> piece_counts; // across ranks
     Buffer<int64_t> places;
     Buffer<Label> labels;
     GrowingBuffer<char> scan_room;
@@ -41,6 +42,8 @@ CardFeed::CardFeed(const FeedSetting &setting)
     const int64_t drawn = repeats ? 1 : setting.chunk_steps;
     const int64_t count = drawn * job.plan.seeds * job.plan.slots;
     ids = allocate<mbopt_row_id>(count, "row indices");
+    if (source.ranks)
+        piece_counts = allocate<int>(drawn * member_pieces(setting.sampler), "the batches' sizes");
     places =
         allocate_zeros<int64_t>(2 * count + 1 + drawn + 1, "the batches' places", stage.stream);
     labels = allocate<Label>(count, "the batches' targets");
@@ -57,9 +60,11 @@ void CardFeed::begin(const mbopt_method &method, int64_t first, int64_t end)
     const int64_t count = repeats ? 1 : end - first;
     if (repeats) // every step's rate, but no slots
         draw_steps(method, 1, first, end - first, {nullptr, draws.steps, 0, 0}, stream);
-    draw_steps(method, job.plan.seeds, first, count, draws, stream);
     if (source.ranks)
-        keep_members(draws, count, {source.first_row, source.rows.count}, stream);
+        draw_members(method, {source.first_row, source.rows.count}, first, count, draws,
+                     {draws.slots, piece_counts.get(), nullptr}, stream);
+    else
+        draw_steps(method, job.plan.seeds, first, count, draws, stream);
     measure_lines(job, draws, count, lines, scan_room, stream);
     step_starts.resize(count + 1);
     copy_async(step_starts.data(), lines.step_starts, count + 1, cudaMemcpyDeviceToHost, stream);

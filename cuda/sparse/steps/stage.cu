@@ -1,40 +1,9 @@
 #include "sparse/steps/stage.h"
 
-#include <cub/block/block_scan.cuh>
-
 #include "sparse/lists/search.cuh"
 #include "sparse/lists/tiles.h"
 
 namespace mbopt::sparse {
-
-/* Split: one block per step. No id moves to a slot that is yet to be read. */
-static __global__ void members_kernel(Draws draws, int64_t steps, RowRange share)
-{
-    using Scan = cub::BlockScan<int, THREADS>;
-    __shared__ Scan::TempStorage storage;
-    for (int64_t step = blockIdx.x; step < steps; step += gridDim.x) {
-        mbopt_row_id *ids = draws.ids + step * draws.slots;
-        int64_t kept = 0;
-        for (int64_t first = 0; first < draws.slots; first += THREADS) {
-            const int64_t slot = first + thread_index();
-            const int64_t row = slot < draws.slots ? ids[slot] - share.first : -1;
-            const int is_member = row >= 0 && row < share.count;
-            int before, all;
-            Scan(storage).ExclusiveSum(is_member, before, all);
-            if (is_member)
-                ids[kept + before] = static_cast<mbopt_row_id>(row);
-            kept += all;
-            __syncthreads(); // the next round reuses the storage
-        }
-        for (int64_t slot = kept + thread_index(); slot < draws.slots; slot += THREADS)
-            ids[slot] = static_cast<mbopt_row_id>(share.count);
-    }
-}
-
-void keep_members(const Draws &draws, int64_t steps, RowRange share, cudaStream_t stream)
-{
-    launch_over(steps * THREADS, stream, members_kernel, draws, steps, share);
-}
 
 /* Split: one thread per line. It leaves lengths in place of the starts. */
 static __global__ void lengths_kernel(Problem problem, int seeds, int extras, Draws draws,

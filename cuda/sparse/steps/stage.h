@@ -37,10 +37,6 @@ struct Unstaged {
     const Entry *rows;
 };
 
-/* Queues the narrowing of one seed's batches to the rows of a share, which come first, numbered
- * within it. Its blank row fills the other slots. */
-void keep_members(const Draws &draws, int64_t steps, RowRange share, cudaStream_t stream);
-
 /* Queues the filling of `lines` for the first `steps` of the draws. */
 void measure_lines(const Job &job, const Draws &draws, int64_t steps, const Lines &lines,
                    GrowingBuffer<char> &room, cudaStream_t stream);

@@ -1,8 +1,5 @@
 /* A batch is cut into pieces, a block to each. One kernel counts the members of every piece. The
  * next draws them again, which is cheaper than storing every rank's, and puts them in place. */
-#include "cublas/members.h"
-
-#include <cmath>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
@@ -20,11 +17,6 @@ struct Chunk {
     int64_t first_step, steps, pieces; // the pieces of each step
     int64_t first_row, own_rows;
 };
-
-int64_t pieces_of(const mbopt_sampler &sampler)
-{
-    return mbopt_ceil_div(sampler.batch_size, PIECE_SLOTS);
-}
 
 /* Draws this thread's slots of a piece, and returns how many are members. The rest are blank. */
 __device__ int draw_own(const Chunk &chunk, int64_t piece, mbopt_row_id (&ids)[SLOTS_EACH])
@@ -82,7 +74,7 @@ __global__ void place_members_kernel(Chunk chunk, const int *__restrict__ piece_
         if ((piece + 1) % chunk.pieces == 0) {
             for (int64_t slot = earlier + members + threadIdx.x; slot < padded; slot += THREADS)
                 placed[slot] = chunk.own_rows;
-            if (threadIdx.x == 0)
+            if (counts && threadIdx.x == 0)
                 counts[step] = earlier + members;
         }
         __syncthreads(); // the next piece reuses the storage
@@ -91,50 +83,21 @@ __global__ void place_members_kernel(Chunk chunk, const int *__restrict__ piece_
 
 } // namespace
 
-int64_t Members::most(const mbopt_sampler &sampler, int64_t own_rows)
+int64_t member_pieces(const mbopt_sampler &sampler)
 {
-    return sampler.kind == MBOPT_SAMPLING_REPLACE ? sampler.batch_size
-                                                  : mbopt_min(sampler.batch_size, own_rows);
+    return mbopt_ceil_div(sampler.batch_size, PIECE_SLOTS);
 }
 
-/* A cyclic batch mostly lies on one rank, for which the others wait whatever they do. */
-int64_t Members::usual(const mbopt_sampler &sampler, int64_t own_rows)
+void draw_members(const mbopt_method &method, Share share, int64_t first, int64_t count,
+                  const Draws &draws, const Tally &tally, cudaStream_t stream)
 {
-    const double share = static_cast<double>(own_rows) / static_cast<double>(sampler.rows);
-    const double mean = share * static_cast<double>(sampler.batch_size);
-    const auto likely = static_cast<int64_t>(std::ceil(mean + 3 * std::sqrt(mean * (1 - share))));
-    return mbopt_min(most(sampler, own_rows),
-                     sampler.kind == MBOPT_SAMPLING_CYCLIC ? own_rows : likely);
-}
-
-int64_t Members::step_bytes(const mbopt_sampler &sampler)
-{
-    return pieces_of(sampler) * int64_t{sizeof(int)};
-}
-
-Members::Members(const mbopt_method &method, const mbopt_problem &share, const Draws &draws,
-                 int64_t chunk_steps, const Exchange &exchange, cudaStream_t stream)
-    : usual_count(usual(method.sampler, share.rows.count)), method(method),
-      first_row(share.first_row), own_rows(share.rows.count), draws(draws), exchange(exchange),
-      stream(stream), counts(allocate_pinned<int64_t>(chunk_steps, "the batches' sizes")),
-      piece_counts(allocate<int>(chunk_steps * pieces_of(method.sampler), "the batches' sizes")),
-      excess(chunk_steps)
-{
-}
-
-void Members::draw(int64_t first, int64_t steps)
-{
-    const Chunk chunk = {method.sampler, first,   steps, pieces_of(method.sampler),
-                         first_row,      own_rows};
-    const int64_t threads = steps * chunk.pieces * THREADS;
-    draw_steps(method, 1, first, steps, {nullptr, draws.steps, 0, 0}, stream);
-    launch_over(threads, stream, count_members_kernel, chunk, piece_counts.get());
-    launch_over(threads, stream, place_members_kernel, chunk, piece_counts.get(), draws,
-                usual_count, counts.get());
-    wait(stream, "drawing batches");
-    for (int64_t step = 0; step < steps; step++)
-        excess[step] = count(step) - usual_count;
-    exchange.ranks->wire->reduce(exchange.ranks->link, MBOPT_MAX_INT64S, excess.data(), steps);
+    const Chunk chunk = {method.sampler,  first,     count, member_pieces(method.sampler),
+                         share.first_row, share.rows};
+    const int64_t threads = count * chunk.pieces * THREADS;
+    draw_steps(method, 1, first, count, {nullptr, draws.steps, 0, 0}, stream);
+    launch_over(threads, stream, count_members_kernel, chunk, tally.of_pieces);
+    launch_over(threads, stream, place_members_kernel, chunk, tally.of_pieces, draws, tally.padded,
+                tally.of_steps);
 }
 
 } // namespace mbopt
