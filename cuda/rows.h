@@ -39,7 +39,7 @@ public:
 
     /* Queues pack_rows(), unless they are packed already. From the host, that is on their own
      * stream and outside any graph, with ids that the host can read now. */
-    void pack(const RowList &list, float *packed, cudaStream_t on);
+    void pack(const RowList &list, float *place, cudaStream_t on);
 
     /* The least time that `count` of them take to reach the card. An estimate. */
     double transit_seconds(int64_t count) const;

@@ -39,9 +39,11 @@ SessionOn<Store>::SessionOn(Card described, const mbopt_problem &source,
     : Session(std::move(described), source, options), store(open_store(source))
 {
     const Budget::Scope scope(budget);
-    // CUDA loads kernels at their first use, which should not count as training.
+    // CUDA loads kernels at their first use, which should not count as training. But that is not
+    // worth streaming every row.
     double loss;
-    store.passes.mean_losses(std::vector<float>(mbopt_weight_count(&source)).data(), 1, &loss);
+    if (!store.streams())
+        store.passes.mean_losses(std::vector<float>(mbopt_weight_count(&source)).data(), 1, &loss);
 
     free_bytes = store.spare_bytes(budget.left());
     streams = store.streams();

@@ -170,9 +170,9 @@ mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_proble
                               : mbopt_card_choose(problem->ranks, &placed);
     if (!status)
         status = backend->open(problem, &placed, session);
-    status = mbopt_ranks_settle(problem->ranks, status);
-    if (!status)
+    if (*session)
         (*session)->backend = backend;
+    status = mbopt_ranks_settle(problem->ranks, status);
     if (!status && cohort)
         status = mbopt_ranks_settle(problem->ranks, backend->start(*session, cohort, 1));
     if (status && *session) {
