@@ -19,7 +19,7 @@ struct Chunk {
 };
 
 /* Draws this thread's slots of a piece, and returns how many are members. The rest are blank. */
-__device__ int draw_own(const Chunk &chunk, int64_t piece, mbopt_row_id (&ids)[SLOTS_EACH])
+__device__ inline int draw_own(const Chunk &chunk, int64_t piece, mbopt_row_id (&ids)[SLOTS_EACH])
 {
     const mbopt_batch batch =
         mbopt_batch_at(&chunk.sampler, chunk.first_step + piece / chunk.pieces);
