@@ -9,7 +9,7 @@ file(GLOB binaries
   ${CPACK_MBOPT_BUILD}/mbopt ${CPACK_MBOPT_BUILD}/libmbopt.so.${CPACK_PACKAGE_VERSION}
   ${CPACK_MBOPT_BUILD}/libmbopt-archive.so)
 execute_process(
-  COMMAND dpkg-shlibdeps -O -Ldebian/shlibs -xmbopt --warnings=0 ${binaries}
+  COMMAND dpkg-shlibdeps -O -Ldebian/shlibs -l${CPACK_MBOPT_BUILD} -xmbopt --warnings=0 ${binaries}
   WORKING_DIRECTORY ${CPACK_MBOPT_CONTROL}/..
   OUTPUT_VARIABLE found ERROR_VARIABLE complaint RESULT_VARIABLE status)
 if(NOT status EQUAL 0 OR NOT found MATCHES "shlibs:Depends=([^\n]+)")
