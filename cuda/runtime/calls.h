@@ -66,9 +66,10 @@ template <typename Work>
 void on_card(int card, Work work)
 {
     const auto start_and_work = [&] {
+        // First, as any other call on a new thread would start a context on card 0.
+        check(cudaSetDevice(card), "starting card " + std::to_string(card));
         const ApartFromCaptures apart;
         apart.check_started();
-        check(cudaSetDevice(card), "starting card " + std::to_string(card));
         work();
     };
     if (current_card() == card)
