@@ -1,8 +1,11 @@
 #include "runtime/exchange.h"
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 #include <vector>
 
+#include "runtime/calls.h"
 #include "runtime/nccl.h"
 
 namespace mbopt {
@@ -32,14 +35,14 @@ void Exchange::join_nccl()
     communicator = nccl::join(id, ranks->seat.self, ranks->seat.count);
 }
 
-/* Destroying a communicator in good order may wait for the other ranks, which are elsewhere if this
- * one has failed. Nothing is lost by aborting, as every sum that matters has been waited for. */
+/* Nothing is lost by aborting, as every sum that matters has been waited for. But even that can
+ * wait for the other ranks, which may themselves be waiting to hear that this one has failed. */
 Exchange::~Exchange()
 {
-    if (aborting.joinable())
-        aborting.join();
-    else if (communicator)
-        nccl::abort(communicator);
+    constexpr std::chrono::seconds PATIENCE(3); // ample, unless it is waiting for another rank
+    abandon();
+    if (aborted.valid())
+        aborted.wait_for(PATIENCE);
 }
 
 /* The verdict is left standing, for the host to settle. Its vote is the one that a rank which has
@@ -92,10 +95,21 @@ void Exchange::wait(cudaStream_t stream, const char *doing) const
 }
 
 /* Aborting stops the kernels at once, but returns only when their graphs have been destroyed. */
-void Exchange::abandon()
+void Exchange::abandon() noexcept
 {
-    if (communicator && !aborting.joinable())
-        aborting = std::thread(nccl::abort, communicator);
+    ncclComm *const doomed = std::exchange(communicator, nullptr);
+    if (!doomed)
+        return;
+    try {
+        std::packaged_task<void()> abort([doomed, card = current_card()] {
+            cudaSetDevice(card); // or NCCL would start a context on card 0
+            nccl::abort(doomed);
+        });
+        aborted = abort.get_future();
+        std::thread(std::move(abort)).detach();
+    } catch (const std::exception &) {
+        aborted = {}; // with no thread to be had, a leak is better than a hang
+    }
 }
 
 std::string Exchange::describe() const

@@ -2,7 +2,7 @@
  * rank has a card to itself, and otherwise through the host and MPI. */
 #pragma once
 
-#include <thread>
+#include <future>
 
 #include "ranks/ranks.h"
 #include "runtime/card.h"
@@ -45,7 +45,7 @@ public:
     void wait(cudaStream_t stream, const char *doing) const;
 
     /* After a failure amid steps: ends the sums that are queued, or freeing would wait for them. */
-    void abandon();
+    void abandon() noexcept;
 
     /* To follow a session's detail. */
     std::string describe() const;
@@ -57,7 +57,7 @@ private:
     void join_nccl();
 
     ncclComm *communicator = nullptr;
-    std::thread aborting;
+    std::future<void> aborted;
     Pinned<float> on_host;
 };
 

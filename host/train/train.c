@@ -110,7 +110,8 @@ static mbopt_status fit(mbopt_run *run, double began)
     summary->prepare_seconds = mbopt_now() - began - plan->rate_seconds;
 
     const mbopt_state state = {model->trained, model->velocity, model->squares};
-    status = mbopt_run_to_end(run, &state, summary);
+    /* The ranks close together, since closing NCCL can wait for all of them. */
+    status = mbopt_ranks_settle(problem->ranks, mbopt_run_to_end(run, &state, summary));
     run->session->backend->close(run->session);
     mbopt_model_complete(model, problem);
     if (!status)
