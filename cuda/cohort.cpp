@@ -233,7 +233,7 @@ void Cohort::finish(mbopt_leg &leg)
 {
     int overflowed = 0;
     if (members)
-        setting.exchange.wait(stream, "taking steps");
+        wait(stream, "taking steps");
     if (snapshots)
         copy_async(leg.snapshots, snapshots, leg.stop_count * snapshot_size(job),
                    cudaMemcpyDeviceToHost, stream);

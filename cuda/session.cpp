@@ -71,17 +71,14 @@ void SessionOn<Store>::start(const mbopt_cohort *wanted, int count)
 template <typename Store>
 void SessionOn<Store>::run(mbopt_leg *legs, int count)
 {
-    try {
+    exchange.watch([&] {
         for (int i = 0; i < count; i++)
             cohorts[legs[i].cohort]->make_room(legs[i]);
         for (int i = 0; i < count; i++)
             cohorts[legs[i].cohort]->queue(legs[i]);
         for (int i = 0; i < count; i++)
             cohorts[legs[i].cohort]->finish(legs[i]);
-    } catch (...) {
-        exchange.abandon();
-        throw;
-    }
+    });
 }
 
 template class SessionOn<DenseStore>;

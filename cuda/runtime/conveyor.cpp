@@ -23,7 +23,7 @@ void Conveyor::reserve(int64_t bytes, const char *what)
 
 char *Conveyor::claim()
 {
-    check(cudaEventSynchronize(slots[turn].arrived.get()), DOING);
+    wait_for_event(slots[turn].arrived.get(), DOING);
     return slots[turn].on_host.get();
 }
 

@@ -10,6 +10,29 @@
 
 namespace mbopt {
 
+static thread_local ncclComm *watched;
+
+template <typename Query>
+static void poll(Query query)
+{
+    while (watched && query() == cudaErrorNotReady) {
+        nccl::check_health(watched);
+        std::this_thread::yield();
+    }
+}
+
+void wait(cudaStream_t stream, const char *doing)
+{
+    poll([&] { return cudaStreamQuery(stream); });
+    check(cudaStreamSynchronize(stream), doing);
+}
+
+void wait_for_event(cudaEvent_t event, const char *doing)
+{
+    poll([&] { return cudaEventQuery(event); });
+    check(cudaEventSynchronize(event), doing);
+}
+
 Exchange::Exchange(mbopt_ranks *ranks, const Card &card) : ranks(ranks)
 {
     if (!ranks)
@@ -67,10 +90,11 @@ void Exchange::prepare(float *values, int64_t count, cudaStream_t stream)
     if (!only_queues())
         on_host = allocate_pinned<float>(count, "sums across ranks");
     agree();
-    if (communicator) {
-        add(values, count, stream);
-        wait(stream, "connecting to the other ranks");
-    }
+    if (communicator)
+        watch([&] {
+            add(values, count, stream);
+            wait(stream, "connecting to the other ranks");
+        });
 }
 
 void Exchange::add(float *values, int64_t count, cudaStream_t stream)
@@ -85,13 +109,19 @@ void Exchange::add(float *values, int64_t count, cudaStream_t stream)
     }
 }
 
-void Exchange::wait(cudaStream_t stream, const char *doing) const
+void Exchange::watch(const std::function<void()> &work)
 {
-    while (communicator && cudaStreamQuery(stream) == cudaErrorNotReady) {
-        nccl::check_health(communicator);
-        std::this_thread::yield();
+    watched = communicator;
+    try {
+        work();
+    } catch (...) {
+        watched = nullptr;
+        if (ranks)
+            ranks->is_stranded = true;
+        abandon(); // or freeing would wait for the sums that are queued
+        throw;
     }
-    mbopt::wait(stream, doing);
+    watched = nullptr;
 }
 
 /* Aborting stops the kernels at once, but returns only when their graphs have been destroyed. */

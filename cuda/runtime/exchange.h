@@ -2,6 +2,7 @@
  * rank has a card to itself, and otherwise through the host and MPI. */
 #pragma once
 
+#include <functional>
 #include <future>
 
 #include "ranks/ranks.h"
@@ -40,12 +41,10 @@ public:
         return !ranks || communicator;
     }
 
-    /* Waits for a stream with sums on it, and fails if NCCL loses a rank. A copy to pageable memory
-     * would wait with no such watch, so it comes after this. */
-    void wait(cudaStream_t stream, const char *doing) const;
-
-    /* After a failure amid steps: ends the sums that are queued, or freeing would wait for them. */
-    void abandon() noexcept;
+    /* For work that the other ranks take part in without a vote, so that a failure strands this
+     * one. Every wait in it fails if NCCL loses a rank. A copy to pageable memory blocks with no
+     * such watch, so behind a sum it needs a wait first. */
+    void watch(const std::function<void()> &work);
 
     /* To follow a session's detail. */
     std::string describe() const;
@@ -55,6 +54,7 @@ public:
 
 private:
     void join_nccl();
+    void abandon() noexcept;
 
     ncclComm *communicator = nullptr;
     std::future<void> aborted;

@@ -119,9 +119,8 @@ inline Event create_event()
     return Event(event);
 }
 
-inline void wait(cudaStream_t stream, const char *doing)
-{
-    check(cudaStreamSynchronize(stream), doing);
-}
+/* Within Exchange::watch(), these fail if NCCL loses a rank. */
+void wait(cudaStream_t stream, const char *doing);
+void wait_for_event(cudaEvent_t event, const char *doing);
 
 } // namespace mbopt

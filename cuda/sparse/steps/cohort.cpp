@@ -287,7 +287,7 @@ void Cohort::finish(mbopt_leg &leg)
         int64_t{leg.stop_count} * turns * job.plan.seeds * job.tunings * job.problem.outputs;
     int overflowed = 0;
     if (exchange.ranks)
-        exchange.wait(stream, "taking steps");
+        wait(stream, "taking steps");
     if (snapshots)
         copy_async(leg.snapshots, snapshots, count * (job.problem.features + int64_t{1}),
                    cudaMemcpyDeviceToHost, stream);
