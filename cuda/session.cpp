@@ -19,7 +19,7 @@ std::unique_ptr<Cohort> DenseStore::make_cohort(const mbopt_cohort &wanted, int 
 }
 
 Session::Session(Card described, const mbopt_problem &source, const mbopt_options &options)
-    : mbopt_session(), options(options), exchange(source.ranks, described),
+    : mbopt_session(), options(options), exchange(source, described),
       budget(options.device_memory, exchange.sharers), card(std::move(described)),
       is_sparse(source.rows.starts != nullptr), stream(create_stream())
 {

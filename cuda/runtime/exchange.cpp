@@ -33,7 +33,7 @@ void wait_for_event(cudaEvent_t event, const char *doing)
     check(cudaEventSynchronize(event), doing);
 }
 
-Exchange::Exchange(mbopt_ranks *ranks, const Card &card) : ranks(ranks)
+Exchange::Exchange(const mbopt_problem &source, const Card &card) : ranks(source.ranks)
 {
     if (!ranks)
         return;
@@ -47,15 +47,28 @@ Exchange::Exchange(mbopt_ranks *ranks, const Card &card) : ranks(ranks)
     int64_t cannot = sharers > 1 || !nccl::loads();
     ranks->wire->reduce(ranks->link, MBOPT_MAX_INT64S, &cannot, 1);
     if (!cannot)
-        join_nccl();
+        join_nccl(mbopt_weight_count(&source));
 }
 
-void Exchange::join_nccl()
+/* NCCL takes its buffers at the first sum of a size. One is made now, before the rows are given
+ * what is free. */
+void Exchange::join_nccl(int64_t weights)
 {
+    const Stream stream = create_stream();
+    const Buffer<float> values = allocate_zeros<float>(weights, "a gradient", stream.get());
     nccl::Id id = ranks->seat.self == 0 ? nccl::make_id() : nccl::Id{};
     agree();
     ranks->wire->reduce(ranks->link, MBOPT_ADD_INT64S, id.data(), id.size());
-    communicator = nccl::join(id, ranks->seat.self, ranks->seat.count);
+    watch([&] { communicator = nccl::join(id, ranks->seat.self, ranks->seat.count); });
+    connect(values.get(), weights, stream.get());
+}
+
+void Exchange::connect(float *values, int64_t count, cudaStream_t stream)
+{
+    watch([&] {
+        add(values, count, stream);
+        wait(stream, "connecting to the other ranks");
+    });
 }
 
 /* Nothing is lost by aborting, as every sum that matters has been waited for. But even that can
@@ -91,10 +104,7 @@ void Exchange::prepare(float *values, int64_t count, cudaStream_t stream)
         on_host = allocate_pinned<float>(count, "sums across ranks");
     agree();
     if (communicator)
-        watch([&] {
-            add(values, count, stream);
-            wait(stream, "connecting to the other ranks");
-        });
+        connect(values, count, stream);
 }
 
 void Exchange::add(float *values, int64_t count, cudaStream_t stream)

@@ -5,9 +5,9 @@
 #include <functional>
 #include <future>
 
-#include "ranks/ranks.h"
 #include "runtime/card.h"
 #include "runtime/handles.h"
+#include "train/backend.h"
 
 struct ncclComm;
 
@@ -17,7 +17,7 @@ namespace mbopt {
  * ranks, they add nothing. Graphs that hold its sums must be destroyed before it is. */
 class Exchange {
 public:
-    Exchange(mbopt_ranks *ranks, const Card &card);
+    Exchange(const mbopt_problem &source, const Card &card);
     Exchange(const Exchange &) = delete;
     ~Exchange();
 
@@ -29,7 +29,7 @@ public:
     int64_t least(int64_t own) const;
 
     /* While starting, after the last allocation: agrees, and makes ready for add() on up to `count`
-     * values. NCCL connects at its first use, which is here, so `values` are overwritten. */
+     * values. NCCL may have more to connect at this size, so `values` are overwritten. */
     void prepare(float *values, int64_t count, cudaStream_t stream);
 
     /* Replaces the values by their sums, in stream order. Every rank gets the same bits. */
@@ -53,7 +53,8 @@ public:
     int sharers = 1; // the ranks on this card
 
 private:
-    void join_nccl();
+    void join_nccl(int64_t weights);
+    void connect(float *values, int64_t count, cudaStream_t stream);
     void abandon() noexcept;
 
     ncclComm *communicator = nullptr;

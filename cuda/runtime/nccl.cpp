@@ -22,9 +22,15 @@ void *library()
 
 void check(ncclResult_t result, const char *doing)
 {
-    if (result != ncclSuccess)
-        throw Failure(MBOPT_ERR_DEVICE, std::string("NCCL failed while ") + doing + ": " +
-                                            NCCL(ncclGetErrorString)(result));
+    if (result == ncclSuccess)
+        return;
+    const std::string message =
+        std::string("NCCL failed while ") + doing + ": " + NCCL(ncclGetErrorString)(result);
+    // From NCCL 2.13, so the header may lack it too.
+    const auto last_error =
+        reinterpret_cast<const char *(*)(ncclComm_t)>(dlsym(library(), "ncclGetLastError"));
+    const std::string cause = last_error ? last_error(nullptr) : "";
+    throw Failure(MBOPT_ERR_DEVICE, cause.empty() ? message : message + ": " + cause);
 }
 
 } // namespace

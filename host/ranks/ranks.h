@@ -18,7 +18,7 @@ struct mbopt_ranks {
 
     mbopt_status verdict; /* of a vote that failed, until it is settled */
     int64_t outermost;    /* of the purposes in that vote */
-    bool is_stranded;     /* this rank failed amid steps, where the others cannot hear of it */
+    bool is_stranded;     /* it failed amid steps or in NCCL, where the others cannot hear of it */
 };
 
 /* With NULL for `ranks`, each of these acts as for a job of one. */

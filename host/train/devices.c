@@ -249,8 +249,10 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
     if (status)
         return status;
     if (pays) {
-        if (open_cuda(problem, cohort, options, session) == MBOPT_OK &&
-            close_if_slower(problem, workload, session) == MBOPT_OK) {
+        status = open_cuda(problem, cohort, options, session);
+        if (!mbopt_ranks_are_in_step(problem->ranks))
+            return status;
+        if (!status && close_if_slower(problem, workload, session) == MBOPT_OK) {
             mbopt_remark(options, "chose CUDA (%s)", (*session)->detail);
             return MBOPT_OK;
         }
