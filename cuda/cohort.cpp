@@ -6,6 +6,7 @@
 #include "cublas/cublas_engine.h"
 #include "fused/fused_engine.h"
 #include "kernels/launchers.h"
+#include "leg.h"
 
 namespace mbopt {
 namespace {
@@ -44,13 +45,6 @@ std::vector<mbopt_tuning> tunings_by_output(const Job &job, const mbopt_cohort &
                         run % problem.runs * problem.run_pitch,
                     problem.outputs, cohort.tunings[run % cohort.tuning_count]);
     return tunings;
-}
-
-/* A guess, which only sets the length of a chunk. */
-double exchange_seconds(int64_t weights)
-{
-    constexpr double LATENCY = 30e-6;
-    return LATENCY + 8.0 * static_cast<double>(weights) / MBOPT_UPLOAD_BYTES_PER_SECOND;
 }
 
 } // namespace
@@ -231,15 +225,8 @@ void Cohort::queue(const mbopt_leg &leg)
 
 void Cohort::finish(mbopt_leg &leg)
 {
-    int overflowed = 0;
-    if (members)
-        wait(stream, "taking steps");
-    if (snapshots)
-        copy_async(leg.snapshots, snapshots, leg.stop_count * snapshot_size(job),
-                   cudaMemcpyDeviceToHost, stream);
-    copy_async(&overflowed, overflow.get(), 1, cudaMemcpyDeviceToHost, stream);
-    wait(stream, "taking steps");
-    leg.finite = !overflowed;
+    finish_leg(leg, snapshots, leg.stop_count * snapshot_size(job), overflow.get(),
+               setting.exchange, stream);
 }
 
 void Cohort::copy_state(const mbopt_state &host, cudaMemcpyKind kind) const

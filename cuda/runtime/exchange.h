@@ -13,6 +13,13 @@ struct ncclComm;
 
 namespace mbopt {
 
+/* A guess at the time to sum so many floats across ranks, which only sets the length of a chunk. */
+inline double exchange_seconds(int64_t count)
+{
+    constexpr double LATENCY = 30e-6;
+    return LATENCY + 8.0 * static_cast<double>(count) / MBOPT_UPLOAD_BYTES_PER_SECOND;
+}
+
 /* Every rank makes the same calls in the same order, on the thread that called the library. With no
  * ranks, they add nothing. Graphs that hold its sums must be destroyed before it is. */
 class Exchange {

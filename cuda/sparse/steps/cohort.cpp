@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/launchers.h"
+#include "leg.h"
 #include "train/sparse_rows.h"
 
 namespace mbopt::sparse {
@@ -285,15 +286,8 @@ void Cohort::finish(mbopt_leg &leg)
 {
     const int64_t count =
         int64_t{leg.stop_count} * turns * job.plan.seeds * job.tunings * job.problem.outputs;
-    int overflowed = 0;
-    if (exchange.ranks)
-        wait(stream, "taking steps");
-    if (snapshots)
-        copy_async(leg.snapshots, snapshots, count * (job.problem.features + int64_t{1}),
-                   cudaMemcpyDeviceToHost, stream);
-    copy_async(&overflowed, overflow.get(), 1, cudaMemcpyDeviceToHost, stream);
-    wait(stream, "taking steps");
-    leg.finite = !overflowed;
+    finish_leg(leg, snapshots, count * (job.problem.features + int64_t{1}), overflow.get(),
+               exchange, stream);
     restore_intercepts(leg.snapshots, count);
 }
 

@@ -7,7 +7,7 @@
 #include "fused/cost.h"
 #include "fused/sharing.h"
 #include "math/loss.h"
-#include "runtime/check.h"
+#include "runtime/exchange.h"
 #include "sparse/steps/stage.h"
 
 namespace mbopt::sparse {
@@ -137,14 +137,12 @@ void estimate(const Shape &shape, Plan &plan)
 double paced_seconds(const Shape &shape, const Plan &plan)
 {
     constexpr double SECONDS_TO_PACK_AN_ENTRY = 3e-9;
-    constexpr double SECONDS_TO_MEET = 3e-5, SECONDS_TO_SUM_A_WEIGHT = 2e-9;
     const double pieces = static_cast<double>(shape.cohort.method.sampler.batch_size) /
                           static_cast<double>(plan.slots);
     const double packing =
         plan.streams ? shape.cohort.seeds * plan.entries * SECONDS_TO_PACK_AN_ENTRY : 0.0;
-    const double summing =
-        SECONDS_TO_MEET +
-        SECONDS_TO_SUM_A_WEIGHT * static_cast<double>(mbopt_weight_count(&shape.problem));
+    const int64_t marks = plan.upkeep == MBOPT_UPKEEP_EVERY ? 0 : shape.problem.rows.features;
+    const double summing = exchange_seconds(mbopt_weight_count(&shape.problem) + marks);
     return pieces * std::max(plan.step_seconds, packing) + (shape.problem.ranks ? summing : 0.0);
 }
 
