@@ -28,7 +28,7 @@ mbopt_status in_session(mbopt_session *base, Work work)
 {
     return guarded([&] {
         Session &session = *static_cast<Session *>(base);
-        on_card(session.options, session.exchange.ranks, [&] { session.visit(work); });
+        on_card(session.options, [&] { session.visit(work); });
     });
 }
 
@@ -63,8 +63,7 @@ mbopt_status open(const mbopt_problem *problem, const mbopt_options *options,
         const Card card = describe_card(options->device_index);
         if (card.capability < OLDEST_CAPABILITY)
             throw Failure(MBOPT_ERR_DEVICE, card.name + " is older than sm_75, which mbopt needs");
-        on_card(*options, problem->ranks,
-                [&] { *session = open_session(card, *problem, *options); });
+        on_card(*options, [&] { *session = open_session(card, *problem, *options); });
     });
 }
 

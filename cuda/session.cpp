@@ -19,11 +19,11 @@ std::unique_ptr<Cohort> DenseStore::make_cohort(const mbopt_cohort &wanted, int 
 }
 
 Session::Session(Card described, const mbopt_problem &source, const mbopt_options &options)
-    : mbopt_session(), options(options), exchange(source, described),
+    : mbopt_session(), options(options), exchange(source, options.ranks, described),
       budget(options.device_memory, exchange.sharers), card(std::move(described)),
       is_sparse(source.rows.starts != nullptr), stream(create_stream())
 {
-    exchange.agree(); // ranks that share the card have all seen it before any fills it
+    agree(options.ranks); // ranks that share the card have all seen it before any fills it
 }
 
 template <typename Store>

@@ -81,9 +81,9 @@ void on_card(int card, Work work)
 /* The same for a session. A rank keeps to the caller's thread, as MPI may require, and so its card
  * stays current. */
 template <typename Work>
-void on_card(const mbopt_options &options, const mbopt_ranks *ranks, Work work)
+void on_card(const mbopt_options &options, Work work)
 {
-    if (ranks)
+    if (options.ranks)
         check(cudaSetDevice(options.device_index), "starting this rank's card");
     on_card(options.device_index, work);
 }

@@ -33,17 +33,30 @@ void wait_for_event(cudaEvent_t event, const char *doing)
     check(cudaEventSynchronize(event), doing);
 }
 
-Exchange::Exchange(const mbopt_problem &source, const Card &card) : ranks(source.ranks)
+/* The verdict is left standing, for the host to settle. Its vote is the one that a rank which has
+ * failed takes in place of this. */
+void agree(mbopt_ranks *ranks)
 {
-    if (!ranks)
-        return;
+    if (ranks && (ranks->verdict = ranks->agree(ranks, MBOPT_OK)))
+        throw Reported{ranks->verdict};
+}
+
+static int count_sharers(mbopt_ranks *ranks, const Card &card)
+{
     const int count = ranks->seat.count;
     std::vector<Card::Uuid> cards(count);
     cards[ranks->seat.self] = card.uuid;
-    agree();
+    agree(ranks);
     ranks->wire->reduce(ranks->link, MBOPT_ADD_INT64S, cards.data(),
                         count * static_cast<int64_t>(card.uuid.size()));
-    sharers = static_cast<int>(std::count(cards.begin(), cards.end(), card.uuid));
+    return static_cast<int>(std::count(cards.begin(), cards.end(), card.uuid));
+}
+
+Exchange::Exchange(const mbopt_problem &source, mbopt_ranks *job, const Card &card)
+    : ranks(source.ranks), sharers(job ? count_sharers(job, card) : 1)
+{
+    if (!ranks)
+        return;
     int64_t cannot = sharers > 1 || !nccl::loads();
     ranks->wire->reduce(ranks->link, MBOPT_MAX_INT64S, &cannot, 1);
     if (!cannot)
@@ -57,7 +70,7 @@ void Exchange::join_nccl(int64_t weights)
     const Stream stream = create_stream();
     const Buffer<float> values = allocate_zeros<float>(weights, "a gradient", stream.get());
     nccl::Id id = ranks->seat.self == 0 ? nccl::make_id() : nccl::Id{};
-    agree();
+    agree(ranks);
     ranks->wire->reduce(ranks->link, MBOPT_ADD_INT64S, id.data(), id.size());
     watch([&] { communicator = nccl::join(id, ranks->seat.self, ranks->seat.count); });
     connect(values.get(), weights, stream.get());
@@ -81,18 +94,10 @@ Exchange::~Exchange()
         aborted.wait_for(PATIENCE);
 }
 
-/* The verdict is left standing, for the host to settle. Its vote is the one that a rank which has
- * failed takes in place of this. */
-void Exchange::agree() const
-{
-    if (ranks && (ranks->verdict = ranks->agree(ranks, MBOPT_OK)))
-        throw Reported{ranks->verdict};
-}
-
 int64_t Exchange::least(int64_t own) const
 {
     int64_t negated = -own;
-    agree();
+    agree(ranks);
     if (ranks)
         ranks->wire->reduce(ranks->link, MBOPT_MAX_INT64S, &negated, 1);
     return -negated;
@@ -102,7 +107,7 @@ void Exchange::prepare(float *values, int64_t count, cudaStream_t stream)
 {
     if (!only_queues())
         on_host = allocate_pinned<float>(count, "sums across ranks");
-    agree();
+    agree(ranks);
     if (communicator)
         connect(values, count, stream);
 }

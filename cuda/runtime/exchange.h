@@ -20,17 +20,18 @@ inline double exchange_seconds(int64_t count)
     return LATENCY + 8.0 * static_cast<double>(count) / MBOPT_UPLOAD_BYTES_PER_SECOND;
 }
 
+/* While opening or starting, a rank that fails just throws. This fails on the others if one has, so
+ * it comes after whatever may fail and before any use of the wire. */
+void agree(mbopt_ranks *ranks);
+
 /* Every rank makes the same calls in the same order, on the thread that called the library. With no
  * ranks, they add nothing. Graphs that hold its sums must be destroyed before it is. */
 class Exchange {
 public:
-    Exchange(const mbopt_problem &source, const Card &card);
+    /* `job` are the ranks that open together. They sum only if the rows are a share. */
+    Exchange(const mbopt_problem &source, mbopt_ranks *job, const Card &card);
     Exchange(const Exchange &) = delete;
     ~Exchange();
-
-    /* While opening or starting, a rank that fails just throws. This fails on the others if one
-     * has, so it comes after whatever may fail and before any use of the wire. */
-    void agree() const;
 
     /* Agrees, and returns the least that any rank gives. */
     int64_t least(int64_t own) const;
@@ -57,7 +58,7 @@ public:
     std::string describe() const;
 
     mbopt_ranks *const ranks;
-    int sharers = 1; // the ranks on this card
+    const int sharers; // the job's ranks on this card
 
 private:
     void join_nccl(int64_t weights);

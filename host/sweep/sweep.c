@@ -25,7 +25,7 @@
 #include "train/share.h"
 #include "train/unused.h"
 
-static mbopt_status open_device(mbopt_study *study)
+static mbopt_status open_device(mbopt_study *study, mbopt_ranks *job)
 {
     mbopt_workload workload = {0};
     for (const mbopt_cell *cell = study->cells; cell < study->cells + study->cell_count; cell++) {
@@ -34,9 +34,8 @@ static mbopt_status open_device(mbopt_study *study)
         mbopt_workload_add(&workload, study->problem, &cohort, mbopt_cell_likely_steps(cell),
                            &study->options);
     }
-    /* If there is no card to choose, opening one says so. */
     mbopt_options placed = study->options;
-    mbopt_card_choose(placed.device == MBOPT_DEVICE_CPU ? NULL : study->crew.ranks, &placed);
+    placed.ranks = job;
     mbopt_status status =
         mbopt_device_open(study->problem, &workload, NULL, &placed, &study->session);
     if (status)
@@ -132,8 +131,8 @@ static bool keep_lent_options(mbopt_arena *arena, mbopt_options *options)
     return true;
 }
 
-/* All that a worker does by itself, before it meets the others. */
-static mbopt_status open_study(mbopt_study *study)
+/* All that a worker does before it joins the crew. The ranks of `job` open devices together. */
+static mbopt_status open_study(mbopt_study *study, mbopt_ranks *job)
 {
     study->crew.options = &study->options;
     study->findings = calloc(1, sizeof *study->findings);
@@ -149,7 +148,7 @@ static mbopt_status open_study(mbopt_study *study)
         mbopt_sample_draw(study->problem, &study->scratch, &study->sample.problem);
     if (!status)
         status = mbopt_cells_make(study);
-    return status ? status : open_device(study);
+    return status ? status : open_device(study, job);
 }
 
 /* Leaves the findings. */
@@ -210,7 +209,7 @@ static mbopt_status study_on_card(void *context, int card, mbopt_ranks *ranks)
     own.options.device_index = card;
     own.options.on_progress = NULL;
     own.options.on_remark = NULL;
-    mbopt_status status = open_study(&own);
+    mbopt_status status = open_study(&own, NULL);
     if (!status)
         status = run_study(&own);
     close_study(&own);
@@ -223,7 +222,7 @@ static mbopt_status open_and_run(mbopt_study *study)
 {
     const mbopt_study blank = *study;
     int cards[MBOPT_MOST_CARDS], count = 1;
-    mbopt_status status = open_study(study);
+    mbopt_status status = open_study(study, study->crew.ranks);
     if (!status && study->findings->on_cuda && !study->crew.ranks &&
         study->options.device_index == MBOPT_AUTO)
         status = mbopt_cards_list(cards, &count);

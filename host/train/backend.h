@@ -250,4 +250,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 11
+#define MBOPT_CUDA_INTERFACE 12

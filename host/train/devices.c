@@ -149,8 +149,10 @@ const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem)
     return problem->rows.starts ? &mbopt_cpu_sparse_backend : &mbopt_cpu_backend;
 }
 
-mbopt_status mbopt_card_choose(const mbopt_ranks *ranks, mbopt_options *options)
+/* Settles a `device_index` that is on auto. The ranks of a machine take its cards in turn. */
+static mbopt_status choose_card(mbopt_options *options)
 {
+    const mbopt_ranks *ranks = options->ranks;
     if (options->device_index != MBOPT_AUTO)
         return MBOPT_OK;
     int count = 1;
@@ -165,16 +167,15 @@ mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_proble
 {
     *session = NULL;
     mbopt_options placed = *options;
-    mbopt_status status = backend == mbopt_cpu_backend_for(problem)
-                              ? MBOPT_OK
-                              : mbopt_card_choose(problem->ranks, &placed);
+    mbopt_status status =
+        backend == mbopt_cpu_backend_for(problem) ? MBOPT_OK : choose_card(&placed);
     if (!status)
         status = backend->open(problem, &placed, session);
     if (*session)
         (*session)->backend = backend;
-    status = mbopt_ranks_settle(problem->ranks, status);
+    status = mbopt_ranks_settle(options->ranks, status);
     if (!status && cohort)
-        status = mbopt_ranks_settle(problem->ranks, backend->start(*session, cohort, 1));
+        status = mbopt_ranks_settle(options->ranks, backend->start(*session, cohort, 1));
     if (status && *session) {
         backend->close(*session);
         *session = NULL;
@@ -186,7 +187,7 @@ static mbopt_status open_cuda(const mbopt_problem *problem, const mbopt_cohort *
                               const mbopt_options *options, mbopt_session **session)
 {
     const mbopt_cuda_module *cuda;
-    const mbopt_status status = mbopt_ranks_settle(problem->ranks, mbopt_cuda_load(&cuda));
+    const mbopt_status status = mbopt_ranks_settle(options->ranks, mbopt_cuda_load(&cuda));
     return status ? status : mbopt_session_open(&cuda->backend, problem, cohort, options, session);
 }
 
@@ -199,11 +200,11 @@ static double upload_seconds(const mbopt_problem *problem, double rows)
 
 /* Only an open session knows whether the rows fit the card. */
 static mbopt_status close_if_slower(const mbopt_problem *problem, const mbopt_workload *workload,
-                                    mbopt_session **session)
+                                    const mbopt_options *options, mbopt_session **session)
 {
     bool is_slower =
         (*session)->streams && upload_seconds(problem, workload->rows_read) > workload->cpu_seconds;
-    mbopt_status status = mbopt_ranks_any(problem->ranks, &is_slower);
+    mbopt_status status = mbopt_ranks_any(options->ranks, &is_slower);
     if (!status && is_slower)
         status = mbopt_fail(MBOPT_ERR_DEVICE, "the rows do not fit the card, and streaming them "
                                               "to it would take longer");
@@ -245,14 +246,14 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
     char reason[512] = "the run is too short for a GPU to repay its start-up";
     bool pays = !MBOPT_HAS_CUDA ||
                 START_UP_SECONDS + upload + workload->cuda_seconds < workload->cpu_seconds;
-    mbopt_status status = mbopt_ranks_any(problem->ranks, &pays);
+    mbopt_status status = mbopt_ranks_any(options->ranks, &pays);
     if (status)
         return status;
     if (pays) {
         status = open_cuda(problem, cohort, options, session);
-        if (!mbopt_ranks_are_in_step(problem->ranks))
+        if (!mbopt_ranks_are_in_step(options->ranks))
             return status;
-        if (!status && close_if_slower(problem, workload, session) == MBOPT_OK) {
+        if (!status && close_if_slower(problem, workload, options, session) == MBOPT_OK) {
             mbopt_remark(options, "chose CUDA (%s)", (*session)->detail);
             return MBOPT_OK;
         }

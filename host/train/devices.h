@@ -26,7 +26,8 @@ double mbopt_pass_seconds(const mbopt_problem *problem, bool on_cpu);
 
 const mbopt_backend *mbopt_cpu_backend_for(const mbopt_problem *problem);
 
-/* Also starts `cohort`, unless it is NULL. */
+/* Also starts `cohort`, unless it is NULL. The options' ranks call it together, even if each has
+ * all the rows, and those on one card divide its memory. */
 mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_problem *problem,
                                 const mbopt_cohort *cohort, const mbopt_options *options,
                                 mbopt_session **session);
@@ -36,6 +37,3 @@ mbopt_status mbopt_session_open(const mbopt_backend *backend, const mbopt_proble
 mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workload *workload,
                                const mbopt_cohort *cohort, const mbopt_options *options,
                                mbopt_session **session);
-
-/* Settles a `device_index` that is on auto. The ranks of a machine take its cards in turn. */
-mbopt_status mbopt_card_choose(const mbopt_ranks *ranks, mbopt_options *options);
