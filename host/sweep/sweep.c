@@ -36,8 +36,18 @@ static mbopt_status open_device(mbopt_study *study, mbopt_ranks *job)
     }
     mbopt_options placed = study->options;
     placed.ranks = job;
+    mbopt_options for_sample = placed;
+    const bool samples = study->sample.problem.rows.count < study->problem->rows.count &&
+                         !study->grid.exact_curves && !mbopt_auto_is_all(&study->grid);
+    if (samples && placed.device_memory != MBOPT_AUTO) { /* the two sessions divide the cap */
+        for_sample.device_memory = placed.device_memory / 4;
+        placed.device_memory -= for_sample.device_memory;
+    }
     mbopt_status status =
         mbopt_device_open(study->problem, &workload, NULL, &placed, &study->session);
+    if (!status && samples)
+        status = mbopt_session_open(study->session->backend, &study->sample.problem, NULL,
+                                    &for_sample, &study->sample.session);
     if (status)
         return status;
     mbopt_findings *findings = study->findings;
@@ -45,13 +55,11 @@ static mbopt_status open_device(mbopt_study *study, mbopt_ranks *job)
     findings->on_cuda = study->session->backend != mbopt_cpu_backend_for(study->problem);
     /* A card also holds batches, draws and second copies of snapshots, which no squad counts. */
     study->memory = mbopt_min(mbopt_memory_limit() / 8, study->session->free_bytes / 4);
+    if (samples) /* its session holds only copies of snapshots */
+        study->memory = mbopt_min(study->memory, study->sample.session->free_bytes / 2);
     if (study->grid.memory != MBOPT_AUTO)
         study->memory = study->grid.memory;
-    if (study->sample.problem.rows.count < study->problem->rows.count &&
-        !study->grid.exact_curves && !mbopt_auto_is_all(&study->grid))
-        status = mbopt_session_open(study->session->backend, &study->sample.problem, NULL, &placed,
-                                    &study->sample.session);
-    return status;
+    return MBOPT_OK;
 }
 
 /* Leaves *made NULL if none of the cells has a finished run. */
