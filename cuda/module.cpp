@@ -28,7 +28,15 @@ mbopt_status in_session(mbopt_session *base, Work work)
 {
     return guarded([&] {
         Session &session = *static_cast<Session *>(base);
-        on_card(session.options, [&] { session.visit(work); });
+        const auto visit = [&] {
+            crew_threads = session.crew_threads;
+            session.visit(work);
+        };
+        // A crew is an OpenMP team, whose own threads cannot start another to gather rows.
+        if (session.crew_threads)
+            on_card(session.options.device_index, visit, true);
+        else
+            on_card(session.options, visit);
     });
 }
 

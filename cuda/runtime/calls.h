@@ -63,7 +63,7 @@ private:
  * a thread of its own, since switching back would start a context on a card that nobody asked for.
  */
 template <typename Work>
-void on_card(int card, Work work)
+void on_card(int card, Work work, bool needs_own_thread = false)
 {
     const auto start_and_work = [&] {
         // First, as any other call on a new thread would start a context on card 0.
@@ -72,7 +72,7 @@ void on_card(int card, Work work)
         apart.check_started();
         work();
     };
-    if (current_card() == card)
+    if (!needs_own_thread && current_card() == card)
         start_and_work();
     else
         std::async(std::launch::async, start_and_work).get();

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
+#include "core/threads.h"
 #include "cpu/cpu.h"
 #include "math/loss.h"
 #include "sweep/alike.h"
@@ -202,14 +203,23 @@ static mbopt_status run_study(mbopt_study *study)
 typedef struct {
     mbopt_study *first;       /* which is open already */
     const mbopt_study *blank; /* as that was before */
+    int threads;              /* of the host, for them all */
 } card_studies;
+
+static mbopt_status run_on_card(mbopt_study *study, int threads)
+{
+    study->session->crew_threads = (int)mbopt_max(1, threads / study->crew.count);
+    if (study->sample.session)
+        study->sample.session->crew_threads = study->session->crew_threads;
+    return run_study(study);
+}
 
 static mbopt_status study_on_card(void *context, int card, mbopt_ranks *ranks)
 {
     const card_studies *studies = context;
     if (mbopt_ranks_self(ranks) == 0) {
         mbopt_crew_seat(&studies->first->crew, ranks);
-        return run_study(studies->first);
+        return run_on_card(studies->first, studies->threads);
     }
     mbopt_study own = *studies->blank;
     mbopt_crew_seat(&own.crew, ranks);
@@ -219,7 +229,7 @@ static mbopt_status study_on_card(void *context, int card, mbopt_ranks *ranks)
     own.options.on_remark = NULL;
     mbopt_status status = open_study(&own, NULL);
     if (!status)
-        status = run_study(&own);
+        status = run_on_card(&own, studies->threads);
     close_study(&own);
     mbopt_sweep_free((mbopt_sweep_result *)own.findings);
     return status;
@@ -236,8 +246,8 @@ static mbopt_status open_and_run(mbopt_study *study)
         status = mbopt_cards_list(cards, &count);
     if (status)
         return status;
-    return count > 1 ? mbopt_cards_work(cards, count, study_on_card, &(card_studies){study, &blank})
-                     : run_study(study);
+    card_studies studies = {study, &blank, mbopt_thread_limit(study->options.threads)};
+    return count > 1 ? mbopt_cards_work(cards, count, study_on_card, &studies) : run_study(study);
 }
 
 static mbopt_status sweep_data(mbopt_study *study, const mbopt_data *data)

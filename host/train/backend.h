@@ -189,6 +189,7 @@ typedef struct {
     const char *engine; /* of the first cohort; NULL until one has started */
     char detail[320];
     const mbopt_pace *paces; /* of each cohort */
+    int crew_threads; /* set by a sweep over several cards: this one's part of the host's threads */
 } mbopt_session;
 
 /* Every call returns once the device has finished. */
@@ -250,4 +251,4 @@ typedef struct {
 } mbopt_cuda_module;
 
 #define MBOPT_CUDA_SYMBOL "mbopt_cuda"
-#define MBOPT_CUDA_INTERFACE 12
+#define MBOPT_CUDA_INTERFACE 13

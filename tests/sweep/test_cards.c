@@ -1,7 +1,12 @@
 /* A sweep on all of a machine's cards is the sweep on one of them. */
+#include <omp.h>
+#include <stdatomic.h>
+
 #include "core/error.h"
+#include "core/module.h"
 #include "sweep/cards.h"
 #include "sweep/sweeps.h"
+#include "train/backend.h"
 #include "train/sparse_table.h"
 
 static int cards[MBOPT_MOST_CARDS], card_count;
@@ -53,6 +58,33 @@ static void test_auto_over_penalties(void)
     table_free(&data);
 }
 
+static atomic_int gatherings, odd_gatherings;
+
+/* Takes the place of the library's threads. */
+static void note_gathering(int threads, int64_t items, int64_t bytes,
+                           void (*work)(int64_t first, int64_t end, void *context), void *context)
+{
+    (void)bytes;
+    gatherings++;
+    odd_gatherings += threads != 2 || omp_in_parallel();
+    work(0, items, context);
+}
+
+static void test_cards_divide_the_threads_that_gather_rows(void)
+{
+    table data = table_make(1000, 60, 2, 1);
+    mbopt_options options =
+        options_from("device=cuda device-memory=100K optimizer=sgd lr=0.1 batch-size=4 steps=2");
+    options.threads = 2 * card_count;
+    mbopt_grid grid = MBOPT_GRID_INIT;
+    grid.seeds = card_count;
+    grid.target = 0.0;
+    gatherings = odd_gatherings = 0;
+    mbopt_sweep_free(sweep(&data, &options, &grid));
+    CU_ASSERT(gatherings >= card_count && odd_gatherings == 0);
+    table_free(&data);
+}
+
 static mbopt_status fail_on_the_last(void *context, int card, mbopt_ranks *ranks)
 {
     if (card == *(int *)context)
@@ -69,12 +101,16 @@ static void test_a_failure_names_its_card(void)
 
 int main(void)
 {
+    void *module; /* which keeps what is attached first */
+    if (!mbopt_module_symbol("libmbopt-cuda.so", MBOPT_CUDA_SYMBOL, &module))
+        ((const mbopt_cuda_module *)module)->attach(mbopt_set_error, note_gathering);
     require_cuda();
     if (mbopt_cards_list(cards, &card_count))
         return 1;
     return run_suite("cards", (CU_TestInfo[]){
                                   TEST(test_named_rules_on_dense_and_sparse_rows),
                                   TEST(test_auto_over_penalties),
+                                  TEST(test_cards_divide_the_threads_that_gather_rows),
                                   TEST(test_a_failure_names_its_card),
                                   CU_TEST_INFO_NULL,
                               });
