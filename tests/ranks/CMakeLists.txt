@@ -38,3 +38,8 @@ foreach(storage dense sparse)
   mbopt_add_job_test(ranks_${storage}_cards cuda
     ${three} $<TARGET_FILE:test_rank_cards> ${storage})
 endforeach()
+
+add_executable(test_rank_faults test_rank_faults.c shares.c ../sweep/sweeps.c)
+target_link_libraries(test_rank_faults PRIVATE test_training_support MPI::MPI_C)
+set_target_properties(test_rank_faults PROPERTIES ENABLE_EXPORTS ON)
+mbopt_add_job_test(ranks_faults cuda ${three} $<TARGET_FILE:test_rank_faults>)
