@@ -187,6 +187,7 @@ static mbopt_status open_cuda(const mbopt_problem *problem, const mbopt_cohort *
                               const mbopt_options *options, mbopt_session **session)
 {
     const mbopt_cuda_module *cuda;
+    *session = NULL;
     const mbopt_status status = mbopt_ranks_settle(options->ranks, mbopt_cuda_load(&cuda));
     return status ? status : mbopt_session_open(&cuda->backend, problem, cohort, options, session);
 }
@@ -253,7 +254,7 @@ mbopt_status mbopt_device_open(const mbopt_problem *problem, const mbopt_workloa
         status = open_cuda(problem, cohort, options, session);
         if (!mbopt_ranks_are_in_step(options->ranks))
             return status;
-        if (!status && close_if_slower(problem, workload, options, session) == MBOPT_OK) {
+        if (*session && close_if_slower(problem, workload, options, session) == MBOPT_OK) {
             mbopt_remark(options, "chose CUDA (%s)", (*session)->detail);
             return MBOPT_OK;
         }
