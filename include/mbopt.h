@@ -58,8 +58,9 @@ MBOPT_API int mbopt_ranks_count(const mbopt_ranks *ranks);
  * any call that can fail on one rank alone, such as reading. */
 MBOPT_API mbopt_status mbopt_ranks_agree(mbopt_ranks *ranks, mbopt_status status);
 
-/* False once this rank's card has failed amid steps. The others are then waiting for it, and it
- * must end the job: by MPI_Abort(), or by leaving the ranks and exiting. */
+/* False once this rank's card has failed amid steps, or while connecting to NCCL. The others are
+ * then waiting for it, and it must end the job: by MPI_Abort(), or by leaving the ranks and
+ * exiting. */
 MBOPT_API bool mbopt_ranks_are_in_step(const mbopt_ranks *ranks);
 
 /* ---- Data ---- */

@@ -200,7 +200,8 @@ mbopt_status mbopt_ranks_scan(mbopt_ranks *ranks, int64_t *counts, int64_t *befo
     if (!ranks)
         return MBOPT_OK;
     mbopt_gathering all;
-    const mbopt_status status = mbopt_ranks_gather(ranks, counts, length * sizeof *counts, &all);
+    const mbopt_status status =
+        mbopt_ranks_gather(ranks, counts, length * (int64_t)sizeof *counts, &all);
     for (int rank = 0; !status && rank < ranks->seat.count; rank++) {
         const int64_t *theirs = (const int64_t *)(all.bytes + all.starts[rank]);
         for (int64_t i = 0; rank != ranks->seat.self && i < length; i++) {

@@ -9,9 +9,9 @@ fail() {
     exit 1
 }
 
-# symbols FILE NM_FLAG
+# symbols FILE NM_FLAG. AddressSanitizer adds a marked twin of each exported variable.
 symbols() {
-    nm --dynamic "$2" --format=posix "$1" | sed 's/[@ ].*//' | sort -u
+    nm --dynamic "$2" --format=posix "$1" | sed 's/[@ ].*//; s/^__odr_asan\.//' | sort -u
 }
 
 # Whatever prints, exits, or changes the process's locale, signals, directory or environment.

@@ -75,8 +75,8 @@ static void test_one_rank_streams(void)
     static const char *const methods[] = {
         "optimizer=adam eps=0.05 batch-size=2 steps=40",
         "optimizer=svrg batch-size=1700 steps=5 sampling=cyclic",
-        "optimizer=adam lazy eps=0.05 l2=0.1 scale=standard batch-size=100 steps=6 sampling=blocks "
-        "block-rows=50 window-blocks=4"};
+        ("optimizer=adam lazy eps=0.05 l2=0.1 scale=standard batch-size=100 steps=6 "
+         "sampling=blocks block-rows=50 window-blocks=4")};
     for (int i = 0; i < 3; i++)
         check(sparse_table_make(3000, 60, 2, i), methods[i], 64 << 10);
 }

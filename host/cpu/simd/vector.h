@@ -112,7 +112,8 @@ MBOPT_INLINE vec load_bf16(const void *values)
 /* How far the load of `count` floats reaches. Lanes that are masked off still wait for memory. */
 MBOPT_INLINE int floats_spanned(int count)
 {
-    return LANES == 16 && count <= 4 ? 4 : LANES;
+    const bool takes_a_quarter = LANES == 16 && count <= LANES / 4;
+    return takes_a_quarter ? LANES / 4 : LANES;
 }
 
 /* The rest read only `count` values, at most LANES, and give zeros after them. */
