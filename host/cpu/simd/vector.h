@@ -15,8 +15,9 @@
 #elif defined(__AVX2__)
 #define LANES 8
 #define REGISTERS 16
-#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
-#define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15
+/* Within each half, since AVX2 has no shuffle of two vectors across their halves. */
+#define EVEN_LANES 0, 2, 8, 10, 4, 6, 12, 14
+#define ODD_LANES 1, 3, 9, 11, 5, 7, 13, 15
 #else
 #define LANES 4
 #define REGISTERS 16
@@ -54,9 +55,9 @@ typedef int32_t int_vec __attribute__((vector_size(4 * LANES)));
 
 MBOPT_INLINE vec load_floats(const float *values)
 {
-    vec loaded;
-    memcpy(&loaded, values, sizeof loaded);
-    return loaded;
+    /* Not by memcpy, which GCC sends through the stack when registers are short. */
+    typedef vec unaligned __attribute__((aligned(1)));
+    return *(const unaligned *)values;
 }
 
 /* The vector at an aligned address, in a register. Left to itself, the compiler would load it anew
@@ -190,7 +191,7 @@ MBOPT_INLINE vec select_lanes(int_vec condition, vec yes, vec no)
     return (vec)((condition & (int_vec)yes) | (~condition & (int_vec)no));
 }
 
-/* The sums of neighbouring lanes: a's in the first half, b's in the second. */
+/* The sums of neighbouring lanes, a's before b's. */
 MBOPT_INLINE vec add_pairs(vec a, vec b)
 {
     return SHUFFLE(a, b, EVEN_LANES) + SHUFFLE(a, b, ODD_LANES);
@@ -208,17 +209,17 @@ MBOPT_INLINE void store_eight_sums(float *sums, vec first, vec second)
 #if LANES == 4
     memcpy(sums, &first, sizeof first);
     memcpy(sums + 4, &second, sizeof second);
+#elif LANES == 8
+    _mm256_storeu_ps(sums, _mm256_blend_ps(first, second, 0xf0) +
+                               _mm256_permute2f128_ps(first, second, 0x21));
 #else
-    vec folded = add_pairs(first, second);
-    if (LANES == 16)
-        folded = add_pairs(folded, folded);
+    const vec halved = add_pairs(first, second), folded = add_pairs(halved, halved);
     memcpy(sums, &folded, 8 * sizeof *sums);
 #endif
 }
 
 MBOPT_INLINE float sum_lanes(vec a)
 {
-
     const union {
         vec whole;
         quad part[LANES / 4];
