@@ -106,6 +106,9 @@ mbopt_status mbopt_workspace_open(const mbopt_problem *problem, int runs,
     const bool has_few_weights = outputs <= 5 && outputs * model->width <= MBOPT_L1_TILE_FLOATS;
     model->tile_rows = mbopt_tile_rows(model->width, has_few_weights ? MBOPT_L1_TILE_FLOATS
                                                                      : MBOPT_L2_TILE_FLOATS);
+    /* Narrow vectors come with smaller caches, and fewer requests to memory in flight. */
+    if (has_few_weights && kernels->lanes < 16)
+        model->tile_rows = (int)mbopt_min(model->tile_rows, 16);
 
     /* With a large model, each thread's gradients add up: better fewer threads than no memory. */
     for (int limit = mbopt_cpu_thread_limit(options);; limit /= 2) {

@@ -49,6 +49,12 @@ MBOPT_DRAW uint32_t mbopt_keyed_hash(uint32_t value, uint32_t key)
     return (value ^ value >> 15) * 0x846ca68bu;
 }
 
+/* hash * count / 2^32, for a count up to 2^16. Products of 64 bits would be slow in vectors. */
+MBOPT_DRAW uint32_t mbopt_scale_down(uint32_t hash, uint32_t count)
+{
+    return ((hash >> 16) * count + ((hash & 0xffff) * count >> 16)) >> 16;
+}
+
 /* One round of a Feistel network: each digit of x in turn moves by a hash of the other. Digits are
  * added, not XORed, so the high one needs no power of two and few results fall outside. */
 MBOPT_DRAW uint32_t mbopt_feistel_round(const mbopt_domain *domain, const mbopt_random *key,
@@ -61,8 +67,9 @@ MBOPT_DRAW uint32_t mbopt_feistel_round(const mbopt_domain *domain, const mbopt_
     uint32_t high = x >> bits;
     const uint32_t low =
         (x + (mbopt_keyed_hash(high, low_key) >> (32 - bits))) & ((1u << bits) - 1);
-    high += (uint32_t)((uint64_t)mbopt_keyed_hash(low, high_key) * count >> 32);
-    return (high >= count ? high - count : high) << bits | low;
+    high += mbopt_scale_down(mbopt_keyed_hash(low, high_key), count);
+    const uint32_t wrapped = high - count; /* huge, unless `high` has run over */
+    return (wrapped < high ? wrapped : high) << bits | low;
 }
 
 /* Follows the network's cycle from x to the next value in the domain. */

@@ -27,29 +27,31 @@ MBOPT_INLINE void score_block(mbopt_element element, int outputs, const tile *ro
     const prefetch_plan prefetch = rows->prefetch;
     vec sum[FEW_OUTPUTS][BLOCK] = {0}, x[BLOCK];
 
-    int64_t j = 0;
-    for (int64_t turn = 0; j < width - LANES; j += LANES, turn++) {
+    const int64_t last = width - LANES;
+    for (int64_t j = 0, turn = 0; j < last; j += LANES, turn++) {
         if (prefetch.spread) {
             ask(coming[turn & 1], prefetch.scores, turn);
             ask(coming[2 + (turn & 1)], prefetch.scores, turn);
         } else {
             UNROLLED
             for (int i = 0; i < BLOCK; i++)
-                ask(coming[i], prefetch.pack, turn);
+                __builtin_prefetch(coming[i] + j * mbopt_element_bytes(element));
         }
+        const vec shift = VEC(shifts + j), scale = VEC(scales + j);
         UNROLLED
         for (int i = 0; i < BLOCK; i++)
-            x[i] = scaled_vector(element, source[i], j, VEC(shifts + j), VEC(scales + j));
+            x[i] = scaled_vector(element, source[i], j, shift, scale);
         UNROLLED
         for (int i = 0; i < BLOCK; i++)
             add_products(outputs, sum, i, x[i], weights + j, width);
         for (int i = 0; i < BLOCK; i++)
             VEC(packed + i * width + j) = x[i];
     }
+    const row_end end = row_end_of(model);
     UNROLLED
     for (int i = 0; i < BLOCK; i++) {
-        VEC(packed + i * width + j) = x[i] = last_vector(element, model, source[i], coming[i]);
-        add_products(outputs, sum, i, x[i], weights + j, width);
+        VEC(packed + i * width + last) = x[i] = last_vector(element, &end, source[i], coming[i]);
+        add_products(outputs, sum, i, x[i], weights + last, width);
     }
     UNROLLED
     for (int k = 0; k < outputs; k++) {

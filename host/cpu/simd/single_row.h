@@ -34,8 +34,9 @@ MBOPT_INLINE float sweep_as(mbopt_optimizer kind, bool shrinks, bool packs,
         if (packs)
             VEC(rows.next + j) = x;
     }
+    const row_end end = row_end_of(model);
     const vec x =
-        packs ? last_vector(element, model, rows.source, rows.coming) : VEC(rows.next + last);
+        packs ? last_vector(element, &end, rows.source, rows.coming) : VEC(rows.next + last);
     if (kind != MBOPT_OPTIMIZER_AUTO)
         step_vector(kind, &own, last, (int)(own.features - last), rows.taken);
     sum += other_sum + VEC(own.weights + last) * x;

@@ -50,16 +50,29 @@ MBOPT_INLINE vec scaled_vector(mbopt_element element, const void *row, int64_t j
     return (raw_vector(element, row, j) - shift) * scale;
 }
 
-MBOPT_INLINE vec last_vector(mbopt_element element, const mbopt_cpu_model *model, const void *row,
-                             const char *coming)
+/* What makes a row's last vector. In a copy, which stores to the tile cannot be thought to change.
+ */
+typedef struct {
+    int64_t column;
+    int features;
+    vec shift, scale, bias;
+} row_end;
+
+MBOPT_INLINE row_end row_end_of(const mbopt_cpu_model *model)
 {
     const int64_t last = model->width - LANES;
-    const int left = (int)(model->problem.rows.features - last);
-    const int loaded = element == MBOPT_FLOAT32 ? floats_spanned(left) : LANES;
-    __builtin_prefetch(coming + last * mbopt_element_bytes(element));
-    __builtin_prefetch(coming + (last + loaded) * mbopt_element_bytes(element) - 1);
-    const vec x = raw_tail(element, row, last, left);
-    return (x - VEC(model->shift + last)) * VEC(model->scale + last) + VEC(model->bias);
+    return (row_end){last, (int)(model->problem.rows.features - last), VEC(model->shift + last),
+                     VEC(model->scale + last), VEC(model->bias)};
+}
+
+MBOPT_INLINE vec last_vector(mbopt_element element, const row_end *end, const void *row,
+                             const char *coming)
+{
+    const int loaded = element == MBOPT_FLOAT32 ? floats_spanned(end->features) : LANES;
+    __builtin_prefetch(coming + end->column * mbopt_element_bytes(element));
+    __builtin_prefetch(coming + (end->column + loaded) * mbopt_element_bytes(element) - 1);
+    return (raw_tail(element, row, end->column, end->features) - end->shift) * end->scale +
+           end->bias;
 }
 
 MBOPT_INLINE void pack_row_as(mbopt_element element, const tile *rows, int i)
@@ -74,7 +87,8 @@ MBOPT_INLINE void pack_row_as(mbopt_element element, const tile *rows, int i)
         ask(coming, phase, turn);
         VEC(packed + j) = scaled_vector(element, row, j, VEC(shift + j), VEC(scale + j));
     }
-    VEC(packed + last) = last_vector(element, model, row, coming);
+    const row_end end = row_end_of(model);
+    VEC(packed + last) = last_vector(element, &end, row, coming);
 }
 
 /* Gives place `i` of the tile to `row`, and names a row that will be needed later. */

@@ -33,9 +33,10 @@ MBOPT_INLINE void score_unpacked_block(mbopt_element element, int block, const t
         for (int i = 0; i < block; i++)
             sum[i] += w * scaled_vector(element, source[i], j, shift, scale);
     }
+    const row_end end = row_end_of(model);
     UNROLLED
     for (int i = 0; i < block; i++) {
-        const vec x = last_vector(element, model, source[i], rows->coming[first + i]);
+        const vec x = last_vector(element, &end, source[i], rows->coming[first + i]);
         VEC(rows->packed + (first + i) * LANES) = x;
         sum[i] += VEC(weights + last) * x;
     }
