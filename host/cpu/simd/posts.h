@@ -4,18 +4,16 @@
 #include "cpu/kernels.h"
 #include "cpu/simd/vector.h"
 
-/* Adds up `count` floats, from `first`, of what each member posted. All get the same bits. */
+/* Adds up `count` floats, from `first`, of what two or more members posted. All get the same bits.
+ */
 MBOPT_INLINE void sum_posted(const mbopt_cpu_team *team, int turn, int64_t first, int64_t count,
                              float *sums)
 {
-    for (int member = 0; member < team->size; member++) {
+    const float *so_far = team->scratch[0].posted[turn] + first;
+    for (int member = 1; member < team->size; member++, so_far = sums) {
         const float *theirs = team->scratch[member].posted[turn] + first;
-        for (int64_t j = 0; j < count; j += LANES) {
-            vec sum = VEC(theirs + j);
-            if (member > 0)
-                sum += VEC(sums + j);
-            VEC(sums + j) = sum;
-        }
+        for (int64_t j = 0; j < count; j += LANES)
+            VEC(sums + j) = VEC(so_far + j) + VEC(theirs + j);
     }
 }
 

@@ -52,8 +52,10 @@ MBOPT_INLINE void ask_for_lines(const char *start, int64_t bytes)
 typedef struct {
     const char *const *row, *const *end;
     int64_t row_bytes, offset;
-    float bytes_per_product, owed;
+    int64_t lines_per_product, owed; /* in parts of LINE_PARTS */
 } coming_rows;
+
+static const int64_t LINE_PARTS = INT64_C(1) << 32;
 
 /* The asking is spread over as many multiplications as `sweeps` passes over a tile take. */
 MBOPT_INLINE coming_rows expect_rows(const mbopt_cpu_model *model, const char *const *rows,
@@ -61,16 +63,16 @@ MBOPT_INLINE coming_rows expect_rows(const mbopt_cpu_model *model, const char *c
 {
     const int64_t bytes = mbopt_row_bytes(&model->problem.rows);
     const int64_t asked = mbopt_round_up(bytes + CACHE_LINE - 1, CACHE_LINE); /* if it straddles */
-    return (coming_rows){
-        rows, rows + count, asked, 0, (float)asked / (float)(sweeps * model->width), 0.0f};
+    const int64_t rate = mbopt_ceil_div(asked / CACHE_LINE * LINE_PARTS, sweeps * model->width);
+    return (coming_rows){rows, rows + count, asked, 0, rate, 0};
 }
 
 /* Asks for the share of them that goes with this many multiplications. */
 MBOPT_INLINE void ask_in_step(coming_rows *coming, int64_t products)
 {
-    const float owed = coming->owed + coming->bytes_per_product * (float)products;
-    int64_t bytes = (int64_t)owed / CACHE_LINE * CACHE_LINE;
-    coming->owed = owed - (float)bytes;
+    const uint64_t owed = coming->owed + coming->lines_per_product * products;
+    int64_t bytes = (int64_t)(owed / LINE_PARTS) * CACHE_LINE;
+    coming->owed = (int64_t)(owed % LINE_PARTS);
     while (bytes > 0 && coming->row < coming->end) {
         const int64_t taken = mbopt_min(bytes, coming->row_bytes - coming->offset);
         ask_for_lines(*coming->row + coming->offset, taken);

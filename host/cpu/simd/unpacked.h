@@ -62,8 +62,12 @@ MBOPT_INLINE void unpacked_gradient_block(mbopt_element element, int vectors, co
     const mbopt_cpu_model *model = rows->model;
     const float *slopes = rows->scratch->scores, *scales = model->scale + column;
     const float *shifts = model->shift + (column & model->shift_mask);
+    /* These rows come from the cache, so a line a turn of the coming ones keeps the memory busy. */
+    const int64_t asked =
+        column * mbopt_element_bytes(element) * CACHE_LINE / (int64_t)sizeof(vec[BLOCK]);
     vec sum[BLOCK] = {0};
     for (int i = 0; i < rows->count; i++) {
+        ask_for_lines(rows->coming[i] + asked, 1);
         UNROLLED
         for (int j = 0; j < vectors; j++)
             sum[j] += slopes[i] * scaled_vector(element, rows->source[i], column + j * LANES,

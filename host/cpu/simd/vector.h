@@ -113,8 +113,7 @@ MBOPT_INLINE vec load_bf16(const void *values)
 /* How far the load of `count` floats reaches. Lanes that are masked off still wait for memory. */
 MBOPT_INLINE int floats_spanned(int count)
 {
-    const bool takes_a_quarter = LANES == 16 && count <= LANES / 4;
-    return takes_a_quarter ? LANES / 4 : LANES;
+    return LANES > 4 && count > 4 ? LANES : (int)(sizeof(quad) / sizeof(float));
 }
 
 /* The rest read only `count` values, at most LANES, and give zeros after them. */
@@ -125,7 +124,10 @@ MBOPT_INLINE vec load_few_floats(const float *values, int count)
         return _mm512_zextps128_ps512(_mm_maskz_loadu_ps((1u << count) - 1, values));
     return _mm512_maskz_loadu_ps((1u << count) - 1, values);
 #elif LANES == 8
-    return _mm256_maskload_ps(values, (__m256i)((int_vec){0, 1, 2, 3, 4, 5, 6, 7} < count));
+    const __m256i mask = (__m256i)((int_vec){0, 1, 2, 3, 4, 5, 6, 7} < count);
+    if (floats_spanned(count) == 4)
+        return _mm256_zextps128_ps256(_mm_maskload_ps(values, _mm256_castsi256_si128(mask)));
+    return _mm256_maskload_ps(values, mask);
 #else
     return (vec){count > 0 ? values[0] : 0, count > 1 ? values[1] : 0, count > 2 ? values[2] : 0,
                  count > 3 ? values[3] : 0};
