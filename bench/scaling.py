@@ -3,8 +3,9 @@
     python bench/scaling.py --mbopt build/mbopt [--ranks N] [--mpirun 'mpirun --hostfile hosts']
 
 A step of B rows on n ranks takes about t0 + t1 B / n + a, where a is the time of its all-reduce.
-t0 and t1 come from one rank. a is what n ranks add to a step of n rows. More ranks pay from the
-batch size a / (t1 (1 - 1 / n)). On several machines, --folder must be one that they all see.
+t0 and t1 come from one rank. a is what is left of a step of 64 rows on n ranks, so it includes the
+wait for the slowest. More ranks pay from the batch size a / (t1 (1 - 1 / n)). On several machines,
+--folder must be one that they all see.
 """
 
 import argparse
@@ -55,12 +56,13 @@ class Job:
 
 def measure(job: Job, ranks: int, shape: Shape) -> Row:
     alone = {batch: job.step_seconds(1, shape, batch) for batch in (ranks, *BATCHES)}
-    shared = {batch: job.step_seconds(ranks, shape, batch) for batch in alone}
+    shared = {batch: job.step_seconds(ranks, shape, batch) for batch in BATCHES}
     per_row = (alone[BATCHES[-1]] - alone[ranks]) / (BATCHES[-1] - ranks)
-    exchange = shared[ranks] - alone[ranks]
+    fixed = alone[ranks] - ranks * per_row
+    exchange = shared[BATCHES[0]] - fixed - per_row * BATCHES[0] / ranks
     return {
         "data": shape.name,
-        "t0, us": number(1e6 * (alone[ranks] - ranks * per_row)),
+        "t0, us": number(1e6 * fixed),
         "t1, ns": number(1e9 * per_row),
         "a, us": number(1e6 * exchange),
         "pays from batch": f"{exchange / (per_row * (1 - 1 / ranks)):.0f}",
