@@ -64,7 +64,7 @@ MBOPT_INLINE void unpacked_gradient_block(mbopt_element element, int vectors, co
     const float *shifts = model->shift + (column & model->shift_mask);
     /* These rows come from the cache, so a line a turn of the coming ones keeps the memory busy. */
     const int64_t asked =
-        column * mbopt_element_bytes(element) * CACHE_LINE / (int64_t)sizeof(vec[BLOCK]);
+        column * (int64_t)mbopt_element_bytes(element) * CACHE_LINE / (int64_t)sizeof(vec[BLOCK]);
     vec sum[BLOCK] = {0};
     for (int i = 0; i < rows->count; i++) {
         ask_for_lines(rows->coming[i] + asked, 1);
