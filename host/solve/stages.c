@@ -43,10 +43,22 @@ mbopt_status mbopt_first_stage(mbopt_finisher *own, bool rough)
     return status;
 }
 
+/* Where the squared hinge separates the rows, the penalty is most of the objective. Any excess loss
+ * then weighs EASING times more in the next stage, where float32 makes it harder to remove. So such
+ * a stage is solved in full, if whole blocks make that cheap. */
+static bool ends_stage(const mbopt_finisher *own)
+{
+    const mbopt_probe *here = &own->walk.here;
+    if (own->walk.smoothing == 0.0f && own->refresher.curvature.factors &&
+        here->loss < 0.3 * here->objective)
+        return own->gap < mbopt_finish_tolerance(own) * here->objective;
+    return fmin(own->gap, MBOPT_CAUTION * own->promise) < 0.03 * here->objective;
+}
+
 mbopt_status mbopt_ease_penalty(mbopt_finisher *own, bool stalled)
 {
     mbopt_status status = MBOPT_OK;
-    if (stalled || fmin(own->gap, MBOPT_CAUTION * own->promise) < 0.03 * own->walk.here.objective) {
+    if (stalled || ends_stage(own)) {
         set_l2(own, own->options.l2 / EASING);
         own->pairs.count = 0;
         status = begin_stage(own);

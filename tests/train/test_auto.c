@@ -112,6 +112,17 @@ static void test_troubled_problems_reach_their_optimum(void)
     CU_ASSERT(converged >= count - count / 20);
 }
 
+/* The rows that hold up the margin lie inside it by only a few roundings of float32. */
+static void test_the_squared_hinge_separates_rows_under_a_slight_penalty(void)
+{
+    const mbopt_options options = with("loss=squared-hinge l2=1e-7");
+    for (int seed = 0; seed < (backend.device == MBOPT_DEVICE_CUDA ? 1 : 100); seed++) {
+        table data = troubled_table(60, 30, 2, seed * 11 & ALL_TROUBLES, seed);
+        check(&data, &options, 4e-3);
+        table_free(&data);
+    }
+}
+
 static void test_the_hinge_and_l1_reach_theirs(void)
 {
     static const char *const objectives[] = {"loss=hinge",         "l1=1e-2",
@@ -285,6 +296,7 @@ int main(int argc, char **argv)
     return run_suite("auto",
                      (CU_TestInfo[]){
                          TEST(test_troubled_problems_reach_their_optimum),
+                         TEST(test_the_squared_hinge_separates_rows_under_a_slight_penalty),
                          TEST(test_the_hinge_and_l1_reach_theirs),
                          TEST(test_a_wide_hinge_goes_through_the_dual),
                          TEST(test_targets_of_any_size_and_unscaled_columns),
