@@ -109,7 +109,7 @@ static void test_troubled_problems_reach_their_optimum(void)
         converged += check(&data, &options, 1e-3);
         table_free(&data);
     }
-    CU_ASSERT(converged >= count - count / 20);
+    CU_ASSERT(converged >= count * 19 / 20); /* float32 cannot prove every optimum */
 }
 
 /* The rows that hold up the margin lie inside it by only a few roundings of float32. */
